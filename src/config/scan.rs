@@ -25,7 +25,7 @@ pub struct ScanSettings {
 }
 
 /// A token format that the project adds to the built-in rules.
-#[derive(Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct CustomRule {
     pub id: String,
     pub description: String,

@@ -150,6 +150,11 @@ pub enum HistoryHint {
     },
     /// A restore would overwrite a file that cannot be backed up.
     MoveUnreadableFile,
+    /// An encrypted file is missing, and `commit` has its last version.
+    RestoreFileWithGit {
+        commit: String,
+        file: String,
+    },
     /// No single backup matches the request.
     ListBackups,
     /// A second restore writes through the symlink that the first restore created.

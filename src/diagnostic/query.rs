@@ -51,6 +51,8 @@ pub enum QueryHint {
         /// Whether no package has the key yet.
         is_new: bool,
     },
+    /// The second end of a diff has a retired key, and may only be behind the first end.
+    CompareSinceMergeBase,
     /// The variable is set only in `files`, which are in subdirectories.
     KeyInSubdirectory {
         files: Vec<String>,

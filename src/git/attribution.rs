@@ -2,10 +2,14 @@
 
 use std::env;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::changes::merge_heads_from_environment;
 use super::command::{fields, run};
 use super::reflog::HeadMove;
 use super::{ObjectReader, Repo};
+use crate::display::short_commit;
 use crate::error::Result;
 use crate::fs::TreePath;
 use crate::value::Content;
@@ -29,8 +33,59 @@ pub struct Attribution<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Checkout {
     pub commit: String,
-    /// The author of the commit. `None` if git only wrote the file again, as `git restore` does.
+    /// Whether git only wrote the file again, as `git restore` does.
+    pub is_same_commit: bool,
+    /// `None` if new commits have brought the change, as in a pull.
+    pub action: Option<GitAction>,
+    /// The author of the commit. `None` if there is an `action`, which is the user's own.
     pub author: Option<String>,
+}
+
+// What the user did with git to change a file, if it was not to get new commits. Doc comments would
+// enter the JSON schema.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum GitAction {
+    Checkout,
+    Reset,
+    // Git has written a merge, and waits for the user to finish it.
+    UnfinishedMerge,
+    Abort,
+    // `git restore`, `git stash`, or a reset that does not move HEAD.
+    Discard,
+    // An action that a newer release added.
+    #[serde(other)]
+    Unknown,
+}
+
+impl GitAction {
+    /// The action in every text for the user. `commit` is that of its log entry.
+    pub fn describe(self, commit: &str) -> String {
+        match self {
+            Self::Checkout => format!("checkout of {}", short_commit(commit)),
+            Self::Reset => format!("reset to {}", short_commit(commit)),
+            Self::UnfinishedMerge => "a merge or rebase stopped".into(),
+            Self::Abort => "a merge or rebase was aborted".into(),
+            Self::Discard => "uncommitted changes were discarded or stashed".into(),
+            Self::Unknown => "a command of git".into(),
+        }
+    }
+
+    fn of(head_move: &HeadMove) -> Option<Self> {
+        match head_move.action {
+            "checkout" => Some(Self::Checkout),
+            "reset" => Some(Self::Reset),
+            action => action.ends_with("(abort)").then_some(Self::Abort),
+        }
+    }
+}
+
+impl Checkout {
+    fn by_user(commit: String, action: GitAction) -> Self {
+        Self { commit, is_same_commit: false, action: Some(action), author: None }
+    }
 }
 
 impl Repo {
@@ -53,12 +108,12 @@ impl Repo {
 }
 
 impl Attribution<'_> {
-    /// How git wrote `content` to `path`, or deleted the file. Returns `None` if git did not make
-    /// the change.
+    /// How git replaced `previous` with `content` at `path`, or deleted the file. Returns `None` if
+    /// git did not make the change.
     pub fn checkout_of(
         &mut self,
         path: &TreePath,
-        content: Option<&Content>,
+        [previous, content]: [Option<&Content>; 2],
     ) -> Result<Option<Checkout>> {
         let Some(head) = self.head.clone() else { return Ok(None) };
         let in_head = self.blob_id(Some(&head), path)?;
@@ -69,14 +124,43 @@ impl Attribution<'_> {
         if !is_unchanged_since_checkout && !self.blob_equals(in_head.as_deref(), content)? {
             return self.unfinished_merge_that_wrote(path, content, in_head);
         }
+        let mut has_new_commits = false;
         for index in 0..self.moves.len() {
             let HeadMove { from, to, is_commit, .. } = self.moves[index];
-            if self.blob_id(from, path)? != self.blob_id(Some(to), path)? {
-                return if is_commit { Ok(None) } else { self.with_author(head).map(Some) };
+            let old_blob = self.blob_id(from, path)?;
+            if old_blob == self.blob_id(Some(to), path)? {
+                continue;
+            }
+            if is_commit && !has_new_commits {
+                return Ok(None);
+            }
+            // After a switch and a pull, the newest commit is not the author of all that differs.
+            if let Some(action) = GitAction::of(&self.moves[index]) {
+                return Ok(Some(Checkout::by_user(head, action)));
+            }
+            has_new_commits = true;
+            if is_commit || self.blob_equals(old_blob.as_deref(), previous)? {
+                return self.with_author(head).map(Some);
             }
         }
-        // `git restore` and `git stash` write a file without moving HEAD.
-        Ok(is_unchanged_since_checkout.then_some(Checkout { commit: head, author: None }))
+        // The previous version was in no commit. A hook sees that while a pull has stashed it.
+        if has_new_commits && self.has_autostash()? {
+            return Ok(Some(Checkout::by_user(head, GitAction::Discard)));
+        }
+        if has_new_commits {
+            return self.with_author(head).map(Some);
+        }
+        // `git restore`, `git stash` and `git merge --abort` write a file without moving HEAD.
+        let is_abort = has_conflict(previous) && !self.repo.has_unfinished_operation();
+        let action = if is_abort { GitAction::Abort } else { GitAction::Discard };
+        let checkout = Checkout { is_same_commit: true, ..Checkout::by_user(head, action) };
+        Ok(is_unchanged_since_checkout.then_some(checkout))
+    }
+
+    fn has_autostash(&mut self) -> Result<bool> {
+        let of_rebase = ["rebase-merge/autostash", "rebase-apply/autostash"];
+        Ok(of_rebase.iter().any(|name| self.repo.git_dir.join(name).exists())
+            || self.objects.find("MERGE_AUTOSTASH")?.is_some())
     }
 
     fn unfinished_merge_that_wrote(
@@ -85,13 +169,15 @@ impl Attribution<'_> {
         content: Option<&Content>,
         in_head: Option<String>,
     ) -> Result<Option<Checkout>> {
-        let Some(commit) = self.merging.clone() else { return Ok(None) };
-        let has_conflict = content.is_some_and(|content| {
-            content.expose().split(|byte| *byte == b'\n').any(|line| line.starts_with(b"<<<<<<< "))
-        });
+        let by_user = |commit| Checkout::by_user(commit, GitAction::UnfinishedMerge);
+        let Some(commit) = self.merging.clone() else {
+            // A stash that conflicts, as after `git pull --autostash`, shows only in the index.
+            let is_unmerged = has_conflict(content) && self.blob_id(Some(":3"), path)?.is_some();
+            return Ok(self.head.clone().filter(|_| is_unmerged).map(by_user));
+        };
         let in_index = self.blob_id(Some(":0"), path)?;
         let is_merged = in_index != in_head && !self.is_listed(&["diff-files"], path)?;
-        if has_conflict || is_merged { self.with_author(commit).map(Some) } else { Ok(None) }
+        Ok((has_conflict(content) || is_merged).then(|| by_user(commit)))
     }
 
     /// Whether git has checked out a version of `path` where there was a file that it did not
@@ -120,7 +206,8 @@ impl Attribution<'_> {
         let bytes = self.objects.read(&commit)?.map(|object| object.bytes).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
         let author = text.lines().find_map(|line| line.strip_prefix("author ")?.split_once(" <"));
-        Ok(Checkout { commit, author: Some(author.map_or("", |(name, _)| name).to_owned()) })
+        let author = Some(author.map_or("", |(name, _)| name).to_owned());
+        Ok(Checkout { commit, is_same_commit: false, action: None, author })
     }
 
     fn blob_id(&mut self, commit: Option<&str>, path: &TreePath) -> Result<Option<String>> {
@@ -146,4 +233,10 @@ impl Attribution<'_> {
         let output = run(git.args(["--name-only", "-z", "--", path.as_str()]), b"")?;
         Ok(fields(&output).next().is_some())
     }
+}
+
+fn has_conflict(content: Option<&Content>) -> bool {
+    content.is_some_and(|content| {
+        content.expose().split(|byte| *byte == b'\n').any(|line| line.starts_with(b"<<<<<<< "))
+    })
 }

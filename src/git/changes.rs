@@ -4,7 +4,6 @@
 //! all hide changes in the text of `git diff`. Rename detection is off: it is slow, and the scanner
 //! itself recognises text that moves between files.
 
-use std::collections::HashSet;
 use std::io::{self, BufRead};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -116,10 +115,8 @@ impl Repo {
     /// Fails if a shallow clone lacks the parents of any commit in `ids`, which has one id per
     /// line.
     fn check_history_is_complete(&self, ids: &str) -> Result<()> {
-        let shallow_file = fs::read(&self.common_dir.join("shallow"))?.unwrap_or_default();
-        let shallow_commits: HashSet<_> =
-            str::from_utf8(&shallow_file).unwrap_or_default().lines().collect();
-        if let Some(id) = ids.lines().find(|id| shallow_commits.contains(id)) {
+        let shallow_commits = self.shallow_commits()?;
+        if let Some(id) = ids.lines().find(|id| shallow_commits.contains(*id)) {
             let message = format!("this clone is shallow, and its history is cut off at {id}");
             return Err(Error::new(Kind::Git, message).hint(PlatformHint::FetchFullHistory));
         }

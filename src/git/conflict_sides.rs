@@ -1,17 +1,10 @@
-//! Finds the commits that the two sides of a conflict come from, and the history of their file.
+//! Finds the commits that the two sides of a conflict come from.
 
-use std::collections::BTreeMap;
-
-use jiff::Timestamp;
-
-use super::command::{run, run_unchecked};
+use super::command::run_unchecked;
 use super::{ObjectReader, Repo};
 use crate::diagnostic::StoppedCommand;
 use crate::error::Result;
-use crate::fs::{self, TreePath};
-
-/// The search for a key's last change ends after this many commits that changed its file.
-const MAX_VERSIONS: usize = 5000;
+use crate::fs::TreePath;
 
 /// Where a conflict in one file comes from.
 #[derive(Default)]
@@ -22,20 +15,6 @@ pub struct ConflictOrigin {
     pub is_unmerged: bool,
     /// The commits of "ours" and of "theirs".
     pub commits: [Option<String>; 2],
-}
-
-/// The commits that changed one file.
-#[derive(Default)]
-pub struct FileHistory {
-    pub newest: Option<String>,
-    pub commits: BTreeMap<String, FileCommit>,
-}
-
-pub struct FileCommit {
-    /// The nearest ancestors that changed the file too.
-    pub parents: Vec<String>,
-    pub author: String,
-    pub time: Timestamp,
 }
 
 impl Repo {
@@ -95,37 +74,5 @@ impl Repo {
         }
         let ours = ours.filter(|_| is_unmerged);
         Ok(ConflictOrigin { command: stopped, is_unmerged, commits: [ours, None] })
-    }
-
-    /// The commits up to `commit` that changed `path`. The oldest commits of a shallow clone are
-    /// left out, because it is not known what they changed.
-    pub fn file_history(&self, commit: &str, path: &TreePath) -> Result<FileHistory> {
-        let mut git = self.offline_git();
-        git.args(["--literal-pathspecs", "rev-list", "--parents", "--topo-order"]);
-        git.arg("--format=%at %aN");
-        git.arg(format!("--max-count={MAX_VERSIONS}")).args([commit, "--", path.as_str()]);
-        let output = run(&mut git, b"")?;
-        let shallow = fs::read(&self.common_dir.join("shallow"))?.unwrap_or_default();
-        let shallow = String::from_utf8_lossy(&shallow);
-        let mut history = FileHistory::default();
-        let output = String::from_utf8_lossy(&output);
-        // Each commit has two lines: `commit ID PARENT...`, and the format.
-        let mut lines = output.lines();
-        while let Some((header, details)) = lines.next().zip(lines.next()) {
-            let mut ids = header.split(' ').skip(1);
-            let Some((id, (time, author))) = ids.next().zip(details.split_once(' ')) else {
-                continue;
-            };
-            let parents: Vec<_> = ids.map(String::from).collect();
-            history.newest.get_or_insert_with(|| id.to_owned());
-            if parents.is_empty() && shallow.contains(id) {
-                continue;
-            }
-            let time = time.parse().ok().and_then(|time| Timestamp::from_second(time).ok());
-            let commit =
-                FileCommit { parents, author: author.to_owned(), time: time.unwrap_or_default() };
-            history.commits.insert(id.to_owned(), commit);
-        }
-        Ok(history)
     }
 }

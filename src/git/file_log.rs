@@ -1,7 +1,6 @@
 //! Lists the commits that changed some files, with the blob before and after each change. It reads
 //! no blob, so no filter or text conversion runs.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
 use jiff::Timestamp;
@@ -9,7 +8,7 @@ use jiff::Timestamp;
 use super::Repo;
 use super::command::{fields, run, run_unchecked};
 use crate::error::Result;
-use crate::fs::{self, TreePath};
+use crate::fs::TreePath;
 
 const RAW_OPTIONS: [&str; 6] =
     ["--raw", "-r", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules"];
@@ -43,17 +42,18 @@ impl Repo {
         &self,
         starts: &[String],
         paths: &[&TreePath],
+        since: Option<Timestamp>,
     ) -> Result<(Vec<FileCommit>, bool)> {
         let mut git = self.offline_git();
         git.env("GIT_FLUSH", "0").args(["--literal-pathspecs", "-c", "log.follow=false", "log"]);
         git.args(["--no-show-signature", "--no-color", "--encoding=UTF-8", "--date-order"]);
         git.args(["--format=%H%x00%P%x00%at%x00%ct%x00%aN%x00%ae%x00%ce", "--root", "-c"]);
+        git.args(since.map(|time| format!("--max-age={}", time.as_second().max(0))));
         git.args(RAW_OPTIONS).args(starts).arg("--").args(paths.iter().map(|path| path.as_str()));
         let output = run_unchecked(&mut git, b"")?;
         let mut changes = parse_log(&output.stdout);
         // The oldest commits of a shallow clone seem to add every file.
-        let shallow = fs::read(&self.common_dir.join("shallow"))?.unwrap_or_default();
-        let shallow: HashSet<_> = str::from_utf8(&shallow).unwrap_or_default().lines().collect();
+        let shallow = self.shallow_commits()?;
         let count = changes.len();
         changes.retain(|change| !shallow.contains(change.commit.id.as_str()));
         let is_complete = output.status.success() && changes.len() == count;

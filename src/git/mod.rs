@@ -40,12 +40,12 @@ mod walk_without_git;
 mod without_git;
 mod worktrees;
 
-pub use attribution::{Attribution, Checkout};
+pub use attribution::{Attribution, Checkout, GitAction};
 pub use changes::{Commit, FileChange};
 pub use command::REPOSITORY_VARIABLES;
 pub use commit::RefTarget;
 pub use config_entries::{ConfigEntry, ConfigHooks};
-pub use conflict_sides::{ConflictOrigin, FileHistory};
+pub use conflict_sides::ConflictOrigin;
 pub use directory_index::{DirectoryIndex, IndexUpdate};
 pub use fast_import::TreeEdit;
 pub use file_log::{CommitInfo, FileCommit};

@@ -1,7 +1,7 @@
 //! Resolves the revisions that users type, and reads the files of a commit as git stores them. It
 //! runs no filter and fetches nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::command::{fields, run, run_unchecked};
 use super::{LfsPointer, LfsStore, ObjectReader, Repo};
@@ -42,8 +42,10 @@ impl Repo {
         Ok(is_id.then_some(id))
     }
 
-    pub fn is_shallow(&self) -> bool {
-        self.common_dir.join("shallow").exists()
+    /// The commits whose parents this clone lacks, because it is shallow.
+    pub fn shallow_commits(&self) -> Result<HashSet<String>> {
+        let ids = fs::read(&self.common_dir.join("shallow"))?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&ids).lines().map(String::from).collect())
     }
 
     /// Every file of the commit with the id `commit`.

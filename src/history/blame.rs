@@ -7,10 +7,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::file_blame::blame_file;
-use super::file_history::FileHistory;
+use super::last_commit::LastCommit;
+use super::version_reader::VersionReader;
 use crate::error::Result;
 use crate::fs::TreePath;
-use crate::git::CommitInfo;
+use crate::git::GitAction;
 use crate::project::Project;
 use crate::store::{AuditEntry, Operation};
 
@@ -38,6 +39,10 @@ pub struct LastChange {
     /// When the author made that commit.
     #[schemars(with = "Option<String>")]
     pub commit_timestamp: Option<Timestamp>,
+    /// Whether that commit cannot be compared with its parent, so an earlier one may be the author.
+    pub may_be_older: bool,
+    /// Set if no commit has the change: what the user did with git.
+    pub git_action: Option<GitAction>,
 }
 
 impl LastChange {
@@ -49,12 +54,17 @@ impl LastChange {
             entry: Some(entry.id.clone()),
             commit: entry.commit.clone(),
             commit_timestamp: None,
+            may_be_older: false,
+            git_action: entry.git_action,
         }
     }
 
     /// A pull brings many commits and the log names only the newest, so git is asked for the exact
     /// commit. The time stays that of the log entry, which is when this work tree got the change.
-    fn set_commit(&mut self, origin: &CommitInfo) {
+    fn set_commit(&mut self, last: &LastCommit) {
+        let origin = &last.commit;
+        self.may_be_older = last.may_be_older;
+        self.git_action = None;
         self.timestamp = self.timestamp.or(Some(origin.time));
         self.operation = Some(Operation::Git);
         self.author = Some(origin.author.clone());
@@ -77,11 +87,11 @@ pub fn last_changes(project: &Project, targets: &[BlameTarget]) -> Result<Vec<La
     if indexes_by_file.is_empty() {
         return Ok(changes);
     }
-    let mut history = FileHistory::new(project)?;
+    let mut reader = VersionReader::new(project)?;
     for (file, indexes) in indexes_by_file {
         let variable = |index: &usize| (targets[*index].variable.as_str(), targets[*index].line);
         let variables: Vec<_> = indexes.iter().map(variable).collect();
-        let commits = blame_file(project, &mut history, file, &variables)?;
+        let commits = blame_file(&mut reader, file, &variables)?;
         for (index, commit) in indexes.into_iter().zip(commits) {
             if let Some(commit) = commit {
                 changes[index].set_commit(&commit);

@@ -3,6 +3,7 @@
 
 mod bisect;
 mod blame;
+mod committed_secrets;
 mod differences;
 mod earlier_config;
 mod entry_ids;
@@ -30,14 +31,19 @@ mod snapshots;
 mod undo;
 mod unparsed_values;
 mod value_history;
+mod version_reader;
 
 pub use bisect::{
     BisectObserver, BisectOutcome, BisectRequest, BisectStatus, Culprit, GoodConfig, GoodOrigin,
     Revert, TrialSubject, Verdict, bisect, guard_bisect,
 };
 pub use blame::{BlameTarget, LastChange, last_changes};
+pub use committed_secrets::{
+    collect_secrets_of_files, collect_secrets_of_versions, committed_settings, with_secrets_of,
+};
 pub use earlier_config::Earlier;
-pub use file_history::{CommittedChange, FileHistory};
+pub use file_history::{HistoryRange, walk_history};
+pub use last_commit::last_commits;
 pub use past_state::{IfTooOld, state_at, state_before_manual_edits};
 pub use purge::{PurgeOutcome, purge};
 pub use purged_secrets::{prune_purged_secrets, purged_secrets_in};
@@ -53,3 +59,4 @@ pub use snapshots::{
     RemovedSnapshots, SnapshotInfo, create_snapshot, delete_snapshots, prune_snapshots,
 };
 pub use undo::undo;
+pub use version_reader::VersionReader;

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use super::committed_secrets::committed_settings;
+use crate::config::Config;
 use crate::error::{Error, Kind, Result};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
@@ -76,6 +78,12 @@ impl SharedFiles {
             }
         }
         Some(unfollowed_link(path, target.to_string()))
+    }
+
+    /// The settings of a commit, if it has a valid settings file.
+    pub fn settings(&self, project: &Project, blobs: &mut BlobReader) -> Option<Config> {
+        let Self::Commit(_) = self else { return None };
+        committed_settings(project, self.read(project, blobs, &Config::path())?.content)
     }
 
     fn link_text(

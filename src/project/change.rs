@@ -99,8 +99,12 @@ fn can_compare_keys(old: &Document, new: &Document) -> bool {
 fn key_changes(old: &Document, new: &Document, redactor: &Redactor) -> Vec<Change> {
     let mut changes = Vec::new();
     for (key, [old_entry, new_entry]) in old.differing_entries(new) {
-        let previous = old_entry.map(|entry| redactor.raw_value(old, entry));
-        let current = new_entry.map(|entry| redactor.raw_value(new, entry));
+        let shown = |document: &Document, entry| match document.conflict_error_for(key) {
+            Some(_) => redactor.text(&Value::new("(in conflict)")),
+            None => redactor.raw_value(document, entry),
+        };
+        let previous = old_entry.map(|entry| shown(old, entry));
+        let current = new_entry.map(|entry| shown(new, entry));
         let key = redactor.stored_key(new, key);
         changes.push(Change::between(Some(&new.path), Some(&key), previous, current));
     }

@@ -134,7 +134,8 @@ impl Recorder<'_> {
         let FileVersions { previous, current, .. } = &self.versions;
         let mut edits = BTreeMap::<_, Edit>::new();
         for path in changed {
-            let edit = edits.entry(git.checkout_of(&path, current.content(&path))?).or_default();
+            let contents = [previous.content(&path), current.content(&path)];
+            let edit = edits.entry(git.checkout_of(&path, contents)?).or_default();
             if previous.content(&path).is_some() && git.has_overwritten(&path)? {
                 edit.overwritten.insert(path.clone());
             }
@@ -183,10 +184,11 @@ impl Recorder<'_> {
     ) -> Result<AuditEntry> {
         let mut entry =
             self.store.new_audit_entry(Operation::HandEdit, &Caller::user().author, None)?;
-        if let Some(Checkout { commit, author }) = checkout {
+        if let Some(Checkout { commit, is_same_commit, action, author }) = checkout {
             entry.operation = Operation::Git;
             entry.commit = Some(commit);
-            entry.same_commit = author.is_none();
+            entry.same_commit = is_same_commit;
+            entry.git_action = action;
             entry.author = author.unwrap_or(entry.author);
         }
         let now = entry.timestamp;

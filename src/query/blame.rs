@@ -10,6 +10,7 @@ use crate::fs::TreePath;
 use crate::history::{BlameTarget, LastChange, last_changes};
 use crate::project::{Project, Selection};
 use crate::secret::Redacted;
+use crate::value::Value;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Blame {
@@ -49,7 +50,16 @@ pub fn blame(
         variable: variable.name.clone(),
         line: variable.line,
     };
-    let changes = last_changes(project, &Vec::from_iter(variables.iter().map(target)))?;
+    let mut changes = last_changes(project, &Vec::from_iter(variables.iter().map(target)))?;
+    if changes.iter().any(|change| change.commit.is_some()) {
+        // Anyone can commit under any name, and so the name of an author may hold a secret.
+        let files = Vec::from_iter(variables.iter().filter_map(|variable| variable.file.clone()));
+        let state = project.notes.muted(|| project.load_layers(selection, &files))?;
+        let redactor = project.redactor_for_state(selection, &state)?;
+        for author in changes.iter_mut().filter_map(|change| change.author.as_mut()) {
+            *author = redactor.text(&Value::new(&*author)).to_string();
+        }
+    }
     let blamed = variables.into_iter().zip(changes).map(|(variable, last_change)| BlamedVariable {
         name: variable.name,
         file: variable.file,

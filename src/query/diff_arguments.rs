@@ -5,8 +5,9 @@ use jiff::Timestamp;
 use crate::diagnostic::{QueryHint, QueryNote};
 use crate::error::{Error, Kind, Result};
 use crate::history::Earlier;
-use crate::project::Project;
+use crate::project::{Project, Selection};
 use crate::store::SnapshotStore;
+use crate::value::Value;
 
 /// One end of a comparison.
 pub enum DiffEnd {
@@ -25,18 +26,14 @@ pub fn diff_ends(
     parse_time: fn(&str) -> Option<Timestamp>,
 ) -> Result<[DiffEnd; 2]> {
     let words = Words { project, snapshots: project.store.snapshots()?, parse_time };
-    if let Some(to) = to {
-        return Ok([words.resolve(from)?, words.resolve(to)?]);
-    }
-    if words.snapshots.find(from).is_err() {
-        if let Some((a, b)) = from.split_once("...") {
-            return words.since_merge_base(a, b);
-        }
-        if let Some((a, b)) = from.split_once("..") {
-            return Ok([words.resolve_side(a)?, words.resolve_side(b)?]);
-        }
-    }
-    Ok([words.resolve(from)?, DiffEnd::CurrentFiles])
+    words.resolve_ends(from, to).or_else(|error| {
+        // The message repeats the word, which may be a secret that was pasted in the wrong place.
+        let selection = Selection::root();
+        let state = project.notes.muted(|| project.load_all_files(&selection, &[]))?;
+        let message =
+            project.redactor_for_state(&selection, &state)?.text(&Value::new(&error.message));
+        Err(Error { message: message.to_string(), ..error })
+    })
 }
 
 struct Words<'a> {
@@ -46,6 +43,21 @@ struct Words<'a> {
 }
 
 impl Words<'_> {
+    fn resolve_ends(&self, from: &str, to: Option<&str>) -> Result<[DiffEnd; 2]> {
+        if let Some(to) = to {
+            return Ok([self.resolve(from)?, self.resolve(to)?]);
+        }
+        if self.snapshots.find(from).is_err() {
+            if let Some((a, b)) = from.split_once("...") {
+                return self.since_merge_base(a, b);
+            }
+            if let Some((a, b)) = from.split_once("..") {
+                return Ok([self.resolve_side(a)?, self.resolve_side(b)?]);
+            }
+        }
+        Ok([self.resolve(from)?, DiffEnd::CurrentFiles])
+    }
+
     fn resolve(&self, word: &str) -> Result<DiffEnd> {
         let commit = self.project.repo().resolve_commit(word)?;
         match (self.snapshots.find(word), commit) {
@@ -90,6 +102,7 @@ impl Words<'_> {
     }
 
     fn with_shallow_hint(&self, error: Error) -> Error {
-        if self.project.repo().is_shallow() { error.hint(QueryHint::Unshallow) } else { error }
+        let is_shallow = self.project.repo().shallow_commits().is_ok_and(|ids| !ids.is_empty());
+        if is_shallow { error.hint(QueryHint::Unshallow) } else { error }
     }
 }

@@ -1,208 +1,145 @@
-//! The commits that changed the keys that `log` asks for, and the log entries that already tell of
-//! those changes.
+//! Reads the commits that changed the keys that `log` asks for.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use jiff::Timestamp;
 
-use super::committed_secrets::collect_committed_secrets;
-use crate::config::matches_pattern;
+use crate::config::{Config, matches_pattern};
 use crate::error::Result;
 use crate::fs::TreePath;
-use crate::history::{CommittedChange, FileHistory};
+use crate::git::CommitInfo;
+use crate::history::{
+    HistoryRange, VersionReader, collect_secrets_of_files, collect_secrets_of_versions,
+    committed_settings, walk_history, with_secrets_of,
+};
 use crate::project::{Project, Selection};
-use crate::secret::{Redactor, Secrets};
-use crate::store::{AuditEntry, ChangeRecord, KeyValue, Operation};
+use crate::secret::Secrets;
+use crate::store::{FileVersion, KeyValue};
+use crate::value::Content;
 
-/// A file, and a variable as the log names it.
-pub type FileKey = (TreePath, String);
+/// A change that a commit made to one key.
+pub struct CommittedChange {
+    pub commit: Rc<CommitInfo>,
+    /// The name that the file has now.
+    pub file: TreePath,
+    pub key: String,
+    /// The file in the first parent, and in the commit.
+    pub versions: [Rc<FileVersion>; 2],
+    pub previous: KeyValue,
+    pub current: KeyValue,
+}
+
+/// Which commits the log can show. The default is all of them.
+#[derive(Default)]
+pub struct CommitLimit {
+    pub since: Option<Timestamp>,
+    /// The walk ends once it has the newest `count` commits, and has passed `oldest_entry`.
+    pub count: Option<usize>,
+    pub oldest_entry: Option<Timestamp>,
+}
 
 pub struct KeyCommits<'a> {
-    project: &'a Project,
-    history: FileHistory<'a>,
+    pub reader: VersionReader<'a>,
     /// Newest first.
     pub changes: Vec<CommittedChange>,
 }
 
-/// How the commits relate to the log. The numbers are indexes of entries and of committed changes.
-#[derive(Default)]
-pub struct Matches {
-    /// For a change that was made in this clone: the commit that has it.
-    pub committed_as: HashMap<usize, usize>,
-    /// The committed changes that were made in this clone.
-    pub recorded: HashSet<usize>,
-    /// For a committed change: the entry of the pull or the checkout that brought it.
-    pub brought_by: HashMap<usize, usize>,
-    /// The changes of such entries that are left out, because the commits tell more.
-    pub replaced: HashSet<(usize, FileKey)>,
-}
-
-/// What one log entry did to one key.
-struct LoggedChange<'a> {
-    index: usize,
-    entry: &'a AuditEntry,
-    time: Timestamp,
-    /// The old and the new value. `None` if the change record has expired.
-    values: Option<[KeyValue; 2]>,
-}
-
 impl<'a> KeyCommits<'a> {
-    /// Reads the commits of HEAD that changed a key which matches `pattern` in one of the `files`.
-    pub fn read(project: &'a Project, files: &[TreePath], pattern: Option<&str>) -> Result<Self> {
-        let mut history = FileHistory::new(project)?;
+    /// Reads the commits that changed a key which matches `pattern` in one of the `files`. They are
+    /// those of HEAD, and those of a merge that has stopped.
+    pub fn read(
+        mut reader: VersionReader<'a>,
+        files: &BTreeSet<TreePath>,
+        pattern: Option<&str>,
+        limit: &CommitLimit,
+    ) -> Result<Self> {
+        let project = reader.project;
+        let mut starts = Vec::from_iter(reader.blobs.id_of("HEAD")?);
+        starts.extend(reader.blobs.id_of("MERGE_HEAD")?);
+        reader.skip_blobs_without(pattern.unwrap_or_default());
+        let is_wanted = |key: &&str| pattern.is_none_or(|pattern| matches_pattern(pattern, key));
         let mut changes = Vec::new();
-        if let Some(head) = history.id_of("HEAD")? {
-            let root = &project.repo().root;
-            let paths: BTreeSet<_> =
-                files.iter().filter_map(|file| file.resolve_symlinks(root)).collect();
-            let is_wanted = |key: &str| pattern.is_none_or(|pattern| matches_pattern(pattern, key));
-            history.walk(&head, &paths, is_wanted, |change| {
-                changes.push(change);
-                ControlFlow::Continue(())
-            })?;
-        }
-        Ok(Self { project, history, changes })
-    }
-
-    pub fn collect_secrets(&self, selection: &Selection, secrets: &mut Secrets) {
-        let mut seen = HashSet::new();
-        for version in self.changes.iter().flat_map(|change| &change.versions) {
-            if seen.insert(Rc::as_ptr(version)) {
-                collect_committed_secrets(self.project, selection, [&*version.document], secrets);
+        let mut times = BTreeSet::new();
+        walk_history(&mut reader, HistoryRange { starts, files, since: limit.since }, |step| {
+            // The log is sorted by the author's time, which is not later than the committer's.
+            let time = step.commit.committer_time;
+            let last_shown = limit.count.and_then(|n| times.iter().nth_back(n.saturating_sub(1)));
+            if last_shown.is_some_and(|(last, _)| time < *last)
+                && limit.oldest_entry.is_none_or(|oldest| time.as_second() < oldest.as_second())
+            {
+                return ControlFlow::Break(());
             }
-        }
-    }
-
-    /// `entries` are newest first, and `records` has the change record of each.
-    pub fn match_entries(
-        &mut self,
-        entries: &[AuditEntry],
-        records: &[Option<ChangeRecord>],
-        redactor: &Redactor,
-    ) -> Result<Matches> {
-        let mut commits = BTreeMap::<FileKey, Vec<usize>>::new();
-        for (index, change) in self.changes.iter().enumerate() {
-            let name = redactor.stored_key(&change.versions[1].document, &change.key);
-            commits.entry((change.file.clone(), name)).or_default().push(index);
-        }
-        let logged = self.logged_changes(entries, records, &commits);
-        let has_own_change =
-            logged.values().flatten().any(|it| it.entry.operation != Operation::Git);
-        let email =
-            if has_own_change { self.project.repo().config_value("user.email")? } else { None };
-        let mut matcher = Matcher { changes: &self.changes, email, ..Matcher::default() };
-        for (key, logged) in &logged {
-            for (position, change) in logged.iter().enumerate() {
-                if change.entry.operation == Operation::Git {
-                    matcher.match_checkout(key, change, &commits[key]);
-                } else {
-                    let mut later = logged[position + 1..].iter();
-                    let next = later.find(|next| next.entry.worktree == change.entry.worktree);
-                    matcher.match_own_change(change, next.map(|next| next.time), &commits[key]);
+            let Some(old) = step.previous() else { return ControlFlow::Continue(()) };
+            for key in old.keys_that_may_differ(&step.version).into_iter().filter(is_wanted) {
+                if step.has_changed(project, key) == Some(true) {
+                    times.insert((step.commit.time, step.commit.id.clone()));
+                    changes.push(CommittedChange {
+                        commit: Rc::clone(&step.commit),
+                        file: step.file.clone(),
+                        key: key.to_owned(),
+                        versions: [Rc::clone(old), Rc::clone(&step.version)],
+                        previous: old.value(key),
+                        current: step.version.value(key),
+                    });
                 }
             }
-        }
-        Ok(matcher.matches)
+            ControlFlow::Continue(())
+        })?;
+        Ok(Self { reader, changes })
     }
 
-    /// For each key in `commits`, the entries that changed it, oldest first.
-    fn logged_changes<'e>(
+    /// Adds the secrets around each change to `secrets`, with those of the other `config_files`,
+    /// which a value may repeat. Returns the project with the secrets that those commits declare.
+    pub fn collect_secrets(
         &mut self,
-        entries: &'e [AuditEntry],
-        records: &[Option<ChangeRecord>],
-        commits: &BTreeMap<FileKey, Vec<usize>>,
-    ) -> BTreeMap<FileKey, Vec<LoggedChange<'e>>> {
-        let mut logged = BTreeMap::<_, Vec<_>>::new();
-        for (index, (entry, record)) in entries.iter().zip(records).enumerate().rev() {
-            let mut parsed = BTreeMap::new();
-            for item in entry.changes.iter().filter(|_| entry.changed_config()) {
-                let Some(key) = item.file.clone().zip(item.variable.clone()) else { continue };
-                let Some(&[newest, ..]) = commits.get(&key).map(Vec::as_slice) else { continue };
-                let versions = parsed.entry(key.0.clone()).or_insert_with(|| {
-                    let ChangeRecord { before, after, .. } = record.as_ref()?;
-                    let new = self.history.parse(&key.0, after.content(&key.0)).ok()?;
-                    Some([self.history.parse(&key.0, before.content(&key.0)).ok()?, new])
-                });
-                let name = &self.changes[newest].key;
-                let values = versions.as_ref().map(|both| both.each_ref().map(|it| it.value(name)));
-                let time = entry.time_of(Some(&key.0));
-                logged.entry(key).or_default().push(LoggedChange { index, entry, time, values });
+        selection: &Selection,
+        config_files: &BTreeSet<TreePath>,
+        secrets: &mut Secrets,
+    ) -> Result<Project> {
+        let Self { reader, changes } = self;
+        let project = reader.project;
+        // Each value that is shown, by the commit and the file that have it.
+        let mut shown = BTreeSet::new();
+        for CommittedChange { commit, file, previous, current, .. } in &*changes {
+            let ends = [(commit.parents.first(), previous), (Some(&commit.id), current)];
+            let with_value = ends.into_iter().filter(|it| !matches!(it.1, KeyValue::Missing));
+            shown.extend(with_value.filter_map(|(id, _)| Some((id?, file))));
+        }
+        let mut seen = HashSet::new();
+        let mut settings = Vec::new();
+        for (commit, _) in &shown {
+            let content = read_once(reader, &mut seen, commit, &Config::path())?;
+            settings.extend(content.and_then(|content| committed_settings(project, content)));
+        }
+        let masking = with_secrets_of(project, &settings);
+        for (commit, file) in shown {
+            let mut others = Vec::new();
+            for path in config_files.iter().filter(|path| *path != file) {
+                let content = read_once(reader, &mut seen, commit, path)?;
+                others.extend(content.and_then(|content| Some((path, content.ok()?))));
+            }
+            let others = others.iter().map(|(path, content)| (*path, content));
+            collect_secrets_of_files(&masking, selection, reader, others, secrets);
+        }
+        let mut seen = HashSet::new();
+        for version in changes.iter().flat_map(|change| &change.versions) {
+            if seen.insert(Rc::as_ptr(version)) {
+                collect_secrets_of_versions(&masking, selection, [&**version], secrets);
             }
         }
-        logged
+        Ok(masking)
     }
 }
 
-/// Commits are matched by their values and times, and not by their ids, which a rebase changes.
-#[derive(Default)]
-struct Matcher<'a> {
-    changes: &'a [CommittedChange],
-    /// The user's address in git's config.
-    email: Option<String>,
-    matches: Matches,
-}
-
-impl Matcher<'_> {
-    fn is_unmatched(&self, index: usize) -> bool {
-        !self.matches.recorded.contains(&index) && !self.matches.brought_by.contains_key(&index)
-    }
-
-    /// Finds the user's commit of the same value, from the time in which the file had that value.
-    fn match_own_change(&mut self, own: &LoggedChange, end: Option<Timestamp>, commits: &[usize]) {
-        let period = own.time.as_second()..=end.unwrap_or(Timestamp::MAX).as_second();
-        let is_match = |index: &&usize| {
-            let CommittedChange { commit, current, .. } = &self.changes[**index];
-            [commit.time, commit.committer_time].iter().any(|it| period.contains(&it.as_second()))
-                && self.is_unmatched(**index)
-                && self.email.as_ref().is_none_or(|email| commit.emails.contains(email))
-                && own.values.as_ref().is_none_or(|[_, new]| new.equals(current) != Some(false))
-        };
-        if let Some(&index) = commits.iter().rev().find(is_match) {
-            self.matches.recorded.insert(index);
-            self.matches.committed_as.entry(own.index).or_insert(index);
-        }
-    }
-
-    /// Finds the commits that lead from the old value to the new value. There are none if git went
-    /// back to an older commit, or brought the same commits a second time.
-    fn match_checkout(&mut self, key: &FileKey, checkout: &LoggedChange, commits: &[usize]) {
-        let mut brought: Vec<_> = commits.to_vec();
-        brought.retain(|index| self.is_unmatched(*index));
-        let mut may_be_rotation = false;
-        match &checkout.values {
-            Some([old, new]) => {
-                may_be_rotation = old.equals(new).is_none();
-                brought = self.chain(old, new, &brought);
-            }
-            None => brought.retain(|it| self.changes[*it].commit.committer_time <= checkout.time),
-        }
-        if may_be_rotation || !brought.is_empty() {
-            self.matches.replaced.insert((checkout.index, key.clone()));
-        }
-        self.matches.brought_by.extend(brought.into_iter().map(|index| (index, checkout.index)));
-    }
-
-    /// The `commits`, newest first, that changed a value step by step from `old` to `new`.
-    fn chain(&self, old: &KeyValue, new: &KeyValue, commits: &[usize]) -> Vec<usize> {
-        let mut chain = Vec::new();
-        let mut wanted = new;
-        for &index in commits {
-            let CommittedChange { previous, current, .. } = &self.changes[index];
-            if current.equals(wanted) == Some(false) {
-                continue;
-            }
-            // Across a data key that the user lacks, only this comparison finds the start.
-            if current.equals(old) == Some(true) {
-                return chain;
-            }
-            chain.push(index);
-            wanted = previous;
-            if wanted.equals(old) == Some(true) {
-                return chain;
-            }
-        }
-        Vec::new()
-    }
+/// The content of `path` in `commit`. `None` if it is missing, or its blob is among those `seen`.
+fn read_once(
+    reader: &mut VersionReader,
+    seen: &mut HashSet<String>,
+    commit: &str,
+    path: &TreePath,
+) -> Result<Option<Result<Content>>> {
+    let blob = reader.blob_in(commit, path)?.filter(|blob| seen.insert(blob.clone()));
+    Ok(blob.map(|blob| reader.blobs.read(&blob, path)))
 }

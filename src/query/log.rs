@@ -7,17 +7,21 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::key_commits::{KeyCommits, Matches};
+use super::commit_matches::Matches;
+use super::key_commits::{CommitLimit, KeyCommits};
 use super::log_entry::{LogEntry, with_commits};
 use crate::config::matches_pattern;
 use crate::diagnostic::{Hint, QueryNote};
 use crate::error::{Result, closest_match};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
+use crate::git::EnvFileSearch;
+use crate::history::VersionReader;
 use crate::project::{Change, Progress, Project, Selection, list_changes, without_values};
 use crate::secret::{Redactor, Secrets};
 use crate::service;
-use crate::store::{AuditEntry, AuditItem, BrokenAuditEntry, ChangeRecord};
+use crate::store::{AuditEntry, AuditItem, BrokenAuditEntry, ChangeRecord, Operation};
+use crate::value::Value;
 
 /// Selects log entries. An entry must match every field that is set, and also the caller's
 /// correlation id if there is one.
@@ -72,6 +76,19 @@ impl LogFilter {
             && self.matches_time(entry.timestamp)
     }
 
+    /// The commits that can be shown beside the logged `entries`, which are newest first.
+    fn commit_limit(&self, entries: &[AuditEntry]) -> CommitLimit {
+        // A pull is shown as the commits that it brought, and those may have any age.
+        if entries.iter().any(|entry| entry.operation == Operation::Git) {
+            return CommitLimit::default();
+        }
+        CommitLimit {
+            since: self.since,
+            count: self.limit.filter(|_| self.until.is_none()),
+            oldest_entry: entries.last().map(AuditEntry::earliest_time),
+        }
+    }
+
     /// The `entries` that match, with only the changes that match.
     fn apply(&self, mut entries: Vec<LogEntry>) -> Vec<LogEntry> {
         entries.retain_mut(|entry| {
@@ -91,13 +108,27 @@ pub fn log(
     filter: &LogFilter,
     progress: &mut dyn Progress,
 ) -> Result<Log> {
-    project.record_changed_files(selection)?;
+    let shows_commits = filter.filters_changes() && project.caller.correlation_id.is_none();
+    let search = if shows_commits { Some(project.repo().search_env_files()?) } else { None };
+    match &search {
+        Some(search) if project.store.has_history() => {
+            project.record_found_files(selection, search)?;
+        }
+        _ => project.record_changed_files(selection)?,
+    }
     let audit_entries = find_entries(project, selection, filter)?;
     // The index of past secrets can be lost, so secrets are also collected from the change records.
     let mut secrets = Secrets::default();
     let records = load_records(project, selection, &audit_entries, &mut secrets, progress)?;
-    let mut commits = read_commits(project, selection, filter, &mut secrets)?;
-    let redactor = project.redactor(&secrets)?;
+    let mut commits = None;
+    let mut masking = None;
+    if let Some(search) = &search {
+        let limit = filter.commit_limit(&audit_entries);
+        (commits, masking) =
+            read_commits(project, selection, filter, search, &limit, &mut secrets)?.unzip();
+    }
+    let masking = masking.as_ref().unwrap_or(project);
+    let redactor = masking.redactor(&secrets)?;
     let (committed, matches) = match &mut commits {
         Some(commits) => {
             let matches = commits.match_entries(&audit_entries, &records, &redactor)?;
@@ -114,7 +145,12 @@ pub fn log(
     };
     let mut entries = build(&redactor);
     if project.caller.reveal {
-        entries = build(&project.reveal(redactor, distinct_changes(&entries), Vec::new())?);
+        let revealed = distinct_changes(&entries);
+        entries = build(&project.reveal(masking.redactor(&secrets)?, revealed, Vec::new())?);
+    }
+    // Anyone can commit under any name, and so the name of an author may hold a secret.
+    for entry in entries.iter_mut().filter(|entry| entry.operation == Operation::Git) {
+        entry.author = redactor.text(&Value::new(&entry.author)).to_string();
     }
     if entries.is_empty()
         && let Some(key) = filter.exact_key()
@@ -124,26 +160,23 @@ pub fn log(
     Ok(Log { entries })
 }
 
-/// Reads the commits if `filter` names a key or a file, and adds their secrets to `secrets`.
+/// Reads the commits that `filter` asks for, and adds their secrets to `secrets`. Also returns the
+/// project whose settings mask their values. Returns `None` if there is no such commit.
 fn read_commits<'a>(
     project: &'a Project,
     selection: &Selection,
     filter: &LogFilter,
+    search: &EnvFileSearch,
+    limit: &CommitLimit,
     secrets: &mut Secrets,
-) -> Result<Option<KeyCommits<'a>>> {
-    if !filter.filters_changes() || project.caller.correlation_id.is_some() {
-        return Ok(None);
-    }
-    let managed = project.store.managed_files()?;
+) -> Result<Option<(KeyCommits<'a>, Project)>> {
+    let mut config_files = possibly_tracked_files(project, search)?;
     let mut files = match &filter.file {
-        Some(file) if project.check_format(file).is_ok() => vec![file.clone()],
-        Some(_) => Vec::new(),
-        None => project.repo().tracked_files()?.iter().filter_map(TreePath::new).collect(),
+        Some(file) if project.check_format(file).is_ok() => BTreeSet::from([file.clone()]),
+        Some(_) => BTreeSet::new(),
+        None => config_files.clone(),
     };
-    files.retain(|file| {
-        (filter.file.is_some() || project.is_config_file(file) || managed.contains(file))
-            && FileFormat::of(file).is_supported()
-    });
+    files.retain(|file| FileFormat::of(file).is_supported());
     if let Some(name) = &filter.service {
         let service = service::find_service(project, selection, name).ok();
         files.retain(|file| service.as_ref().is_some_and(|service| service.has_file(file)));
@@ -151,14 +184,37 @@ fn read_commits<'a>(
     if files.is_empty() {
         return Ok(None);
     }
-    let commits = KeyCommits::read(project, &files, filter.key.as_deref())?;
-    if !commits.changes.is_empty() {
-        // A committed value may repeat a secret of another file.
-        let current = project.notes.muted(|| project.load_all_files(selection, &[]))?;
-        project.collect_secrets(selection, secrets, &[&current]);
-        commits.collect_secrets(selection, secrets);
+    let mut reader = VersionReader::new(project)?;
+    config_files.retain(|file| matches!(reader.blob_in("HEAD", file), Ok(Some(_))));
+    files.retain(|file| filter.file.is_some() || config_files.contains(file));
+    let root = &project.repo().root;
+    let files = files.iter().filter_map(|file| file.resolve_symlinks(root)).collect();
+    let mut commits = KeyCommits::read(reader, &files, filter.key.as_deref(), limit)?;
+    if commits.changes.is_empty() {
+        return Ok(None);
     }
-    Ok(Some(commits))
+    let masking = commits.collect_secrets(selection, &config_files, secrets)?;
+    // A committed value may repeat a secret of a file that git does not have.
+    let current = project.notes.muted(|| {
+        project.load_searched_files(selection, project.load_layers(selection, &[])?, search)
+    })?;
+    masking.collect_secrets(selection, secrets, &[&current]);
+    Ok(Some((commits, masking)))
+}
+
+/// The config files that git is not known to ignore. Git is asked again only if the `layers` setting
+/// may name files that the `search` does not find.
+fn possibly_tracked_files(project: &Project, search: &EnvFileSearch) -> Result<BTreeSet<TreePath>> {
+    let Project { config, store, .. } = project;
+    let mut files = BTreeSet::from_iter(search.files.iter().cloned());
+    if config.layers.is_some() {
+        files.extend(project.repo().tracked_files()?.iter().filter_map(TreePath::new));
+    }
+    files.retain(|file| project.is_config_file(file));
+    let of_services = config.services.values().flat_map(|service| &service.files);
+    files.extend(config.files.iter().chain(of_services).cloned().chain(store.managed_files()?));
+    search.ignored.iter().for_each(|file| _ = files.remove(file));
+    Ok(files)
 }
 
 /// The audit log entries that match `filter` and the caller's correlation id, newest first.

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::key_commits::Matches;
+use super::commit_matches::Matches;
+use super::key_commits::CommittedChange;
 use super::revision_changes::key_change;
-use crate::git::CommitInfo;
-use crate::history::CommittedChange;
+use crate::git::{CommitInfo, GitAction};
 use crate::project::Change;
 use crate::secret::Redactor;
 use crate::store::{AuditEntry, Operation, Status};
@@ -35,6 +35,8 @@ pub struct LogEntry {
     /// When the author made the commit that has the change.
     #[schemars(with = "Option<String>")]
     pub commit_timestamp: Option<Timestamp>,
+    /// Set if git changed the files without new commits: what the user did with git.
+    pub git_action: Option<GitAction>,
     pub this_worktree: bool,
 }
 
@@ -58,6 +60,7 @@ impl LogEntry {
             read_only: entry.read_only,
             commit: entry.commit,
             commit_timestamp: None,
+            git_action: entry.git_action,
         }
     }
 
@@ -79,6 +82,7 @@ impl LogEntry {
             read_only: Vec::new(),
             commit: Some(commit.id.clone()),
             commit_timestamp: Some(commit.time),
+            git_action: None,
             this_worktree: checkout.is_none_or(|entry| entry.this_worktree),
         }
     }

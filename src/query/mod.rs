@@ -2,7 +2,7 @@
 //! never change a config file, and never wait for the lock of the work tree.
 
 mod blame;
-mod committed_secrets;
+mod commit_matches;
 mod completion;
 mod diff;
 mod diff_arguments;
@@ -23,6 +23,7 @@ mod pulled;
 mod revision_changes;
 mod revision_diff;
 mod revision_files;
+mod revision_requests;
 mod status;
 mod structured_file;
 mod variable;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::revision_files::PathPair;
+use super::revision_requests::ChangedRequest;
 use crate::display::comma_list;
 use crate::error::{Error, Kind};
 use crate::format::SHORT_KEY_ID_LENGTH;
@@ -27,6 +28,7 @@ pub struct RevisionDiff {
     pub changes: Vec<Change>,
     pub renames: Vec<RenamedFile>,
     pub readers: Vec<ChangedReader>,
+    pub requests: Vec<ChangedRequest>,
     pub encryption_keys: Vec<ChangedEncryptionKey>,
     pub not_compared: Vec<NotCompared>,
     #[schemars(with = "String")]
@@ -124,6 +126,23 @@ impl RevisionDiff {
         }
         self.add_heading(&format!("not compared: {error}"));
         self.add_not_compared(path, Vec::new(), &error.message);
+    }
+
+    pub fn add_request(&mut self, request: &ChangedRequest) {
+        let ChangedRequest { file, name, action, previous_fingerprint, fingerprint } = request;
+        let [old, new] = [Action::Added, Action::Removed].map(|it| (*action != it).then_some(file));
+        self.add_header([old, new]);
+        self.add_heading("request for access");
+        for (path, kind, sign, fingerprint) in [
+            (old, LineKind::Removed, '-', previous_fingerprint),
+            (new, LineKind::Added, '+', fingerprint),
+        ] {
+            if path.is_some() {
+                let fingerprint = fingerprint.as_deref().unwrap_or("(not a valid request)");
+                self.diff.push(kind, format!("{sign}{name}  {fingerprint}"));
+            }
+        }
+        self.requests.push(request.clone());
     }
 
     fn add_header(&mut self, paths @ [old, new]: PathPair) {
@@ -236,7 +255,7 @@ fn describe_key_change(change: &DataKeyChange) -> String {
     let [old, new] = [&change.previous_id, &change.current_id].map(|id| &id[..SHORT_KEY_ID_LENGTH]);
     let how = match change.succession {
         KeySuccession::Rotated => "changed by somebody who had the earlier key",
-        KeySuccession::Retired => "put back to a key that had been retired",
+        KeySuccession::Retired => "an earlier key, which the first end has retired",
         KeySuccession::Unproven => "replaced, with no proof that its creator had the earlier key",
         KeySuccession::Unknown => "changed; without access, its proof cannot be checked",
     };

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::committed_secrets::collect_committed_secrets;
 use super::diff_arguments::DiffEnd;
 use super::revision_changes::{ComparedFile, RevisionDiff};
 use super::revision_files::{Files, PathPair, RevisionFiles};
-use crate::error::Result;
-use crate::format::{FileFormat, decode};
+use crate::diagnostic::QueryHint;
+use crate::error::{Error, Kind, Result};
+use crate::format::FileFormat;
 use crate::fs::TreePath;
+use crate::history::{VersionReader, collect_secrets_of_files, with_secrets_of};
 use crate::project::{Project, Selection, without_values};
-use crate::secret::{Redactor, Secrets};
+use crate::secret::Redactor;
 use crate::service;
-use crate::store::{FileVersion, VersionParser};
+use crate::store::{FileVersion, KeySuccession};
 use crate::transaction::check_agent_may_access;
-use crate::value::Value;
 
 type Versions<'a> = BTreeMap<&'a TreePath, Result<FileVersion>>;
 
@@ -27,20 +27,30 @@ pub fn diff_revisions(
 ) -> Result<RevisionDiff> {
     file.map(|file| project.check_format(file)).transpose()?;
     let current = project.load_all_files(selection, &[])?;
-    let files = RevisionFiles::load(project, &current, ends, file)?;
-    let mut parser = VersionParser::new(&project.store.keyring);
+    let mut reader = VersionReader::new(project)?;
+    let files = RevisionFiles::load(project, &current, ends, file, &mut reader.blobs)?;
+    if let Some(file) = file
+        && !files.sides.iter().any(|side| side.contains_key(file))
+    {
+        let message =
+            format!("neither end of the comparison has {file}; ignored files are left out");
+        return Err(Error::new(Kind::Usage, message));
+    }
     // A data key that only one end gives to the user also opens the other end.
     for (path, file) in files.sides.iter().flatten() {
         if FileFormat::of(path).has_envelope() {
-            _ = parser.parse(path, file.content.as_ref().ok());
+            _ = reader.parse(path, file.content.as_ref().ok());
         }
     }
-    let versions = files.sides.each_ref().map(|side| parse_all(&mut parser, side));
+    let versions = files.sides.each_ref().map(|side| parse_all(&mut reader, side));
 
-    let masking = project.with_config(files.settings.clone());
+    let masking = with_secrets_of(project, &files.settings);
     let mut secrets = service::collect_secrets(&masking, selection, &[&current]);
-    for (side, versions) in files.sides.iter().zip(&versions) {
-        collect_secrets(&masking, selection, side, versions, &mut secrets);
+    // The files that have not changed count too, because a changed file may repeat their secrets.
+    for side in &files.sides {
+        let contents =
+            side.iter().filter_map(|(path, file)| Some((path, file.content.as_ref().ok()?)));
+        collect_secrets_of_files(&masking, selection, &mut reader, contents, &mut secrets);
     }
 
     let mut pairs = files.changed_pairs();
@@ -56,7 +66,7 @@ pub fn diff_revisions(
         let mut result = RevisionDiff::new(commits.clone());
         for paths @ [old_path, new_path] in pairs.iter().copied() {
             let Some(path) = new_path.or(old_path) else { continue };
-            let missing = parser.parse(path, None);
+            let missing = reader.parse(path, None);
             let version = |side: usize| paths[side].map_or(&missing, |path| &versions[side][path]);
             match (version(0), version(1)) {
                 (Ok(old), Ok(new)) => {
@@ -70,41 +80,28 @@ pub fn diff_revisions(
                 (Err(error), _) | (_, Err(error)) => result.add_unreadable(path, paths, error),
             }
         }
+        files.requests.iter().for_each(|request| result.add_request(request));
         result
     };
     let redactor = masking.redactor(&secrets)?;
     let masked = compare(&redactor);
+    if masked.encryption_keys.iter().any(|key| key.change.succession == KeySuccession::Retired)
+        && let [DiffEnd::Commit(from), DiffEnd::Commit(to)] = ends
+        && project.repo().merge_base(from, to)?.as_ref() != Some(from)
+    {
+        project.notes.hint(QueryHint::CompareSinceMergeBase);
+    }
     if !project.caller.reveal {
         return Ok(masked);
     }
     Ok(compare(&project.reveal(redactor, without_values(&masked.changes), Vec::new())?))
 }
 
-fn parse_all<'a>(parser: &mut VersionParser, files: &'a Files) -> Versions<'a> {
+fn parse_all<'a>(reader: &mut VersionReader, files: &'a Files) -> Versions<'a> {
     let versions = files.iter().map(|(path, file)| {
-        (path, file.content.clone().and_then(|content| parser.parse(path, Some(&content))))
+        (path, file.content.clone().and_then(|content| reader.parse(path, Some(&content))))
     });
     versions.collect()
-}
-
-/// The files that have not changed count too, because a changed file may repeat their secrets.
-fn collect_secrets(
-    project: &Project,
-    selection: &Selection,
-    files: &Files,
-    versions: &Versions,
-    secrets: &mut Secrets,
-) {
-    let documents = versions.values().flatten().map(|version| &*version.document);
-    collect_committed_secrets(project, selection, documents, secrets);
-    for (path, file) in files {
-        if versions[path].is_err()
-            && !FileFormat::of(path).has_envelope()
-            && let Some((text, _)) = file.content.as_ref().ok().and_then(|it| decode(it.expose()))
-        {
-            secrets.collect_from_unparsed_file(&project.classifier, &Value::new(text));
-        }
-    }
 }
 
 fn agent_may_see(project: &Project, files: &RevisionFiles, pair: PathPair) -> bool {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::diff::earlier_state;
 use super::diff_arguments::DiffEnd;
+use super::revision_requests::{ChangedRequest, changed_requests};
 use crate::config::Config;
-use crate::diagnostic::QueryNote;
 use crate::error::Result;
-use crate::format::{FileFormat, decode, has_dotenv_name};
+use crate::format::{FileFormat, has_dotenv_name};
 use crate::fs::TreePath;
 use crate::git::BlobReader;
 use crate::history::{SharedFile, SharedFiles, renamed_from, without_converted_line_endings};
@@ -21,8 +21,9 @@ pub type PathPair<'a> = [Option<&'a TreePath>; 2];
 
 pub struct RevisionFiles {
     pub sides: [Files; 2],
-    /// The current settings, with every secret that the settings of a revision declare.
-    pub settings: Config,
+    /// The settings of the ends that are commits.
+    pub settings: Vec<Config>,
+    pub requests: Vec<ChangedRequest>,
 }
 
 impl RevisionFiles {
@@ -32,18 +33,12 @@ impl RevisionFiles {
         current: &State,
         ends: &[DiffEnd; 2],
         named: Option<&TreePath>,
+        blobs: &mut BlobReader,
     ) -> Result<Self> {
-        let mut blobs = project.repo().blob_reader()?;
         let sources = [source(project, &ends[0])?, source(project, &ends[1])?];
-        let mut settings = project.config.clone();
-        let mut with_own_settings = Vec::new();
-        for source in &sources {
-            if let Some(config) = settings_of_commit(project, &mut blobs, source) {
-                let declared = config.secrets.iter().filter(|(_, is_secret)| **is_secret);
-                settings.secrets.extend(declared.map(|(name, _)| (name.clone(), true)));
-                with_own_settings.push(project.with_config(config));
-            }
-        }
+        let settings = Vec::from_iter(sources.iter().filter_map(|it| it.settings(project, blobs)));
+        let with_own_settings =
+            Vec::from_iter(settings.iter().map(|config| project.with_config(config.clone())));
         let is_config = |path: &&TreePath| {
             let is_known = has_dotenv_name(path)
                 || current.files.contains_key(path)
@@ -64,7 +59,7 @@ impl RevisionFiles {
                     Some(state) => {
                         state.content(path).map(|it| SharedFile::new(path, Ok(it.clone())))
                     }
-                    None => source.read(project, &mut blobs, path),
+                    None => source.read(project, blobs, path),
                 };
                 // A snapshot has no templates, which does not mean that they were deleted.
                 if earlier.is_some() && file.is_none() && !project.is_config_file(path) {
@@ -80,7 +75,12 @@ impl RevisionFiles {
             [DiffEnd::Commit(_), _] => restore_line_endings(new, old),
             _ => restore_line_endings(old, new),
         }
-        Ok(Self { sides, settings })
+        // A snapshot has no requests.
+        let has_requests =
+            named.is_none() && !ends.iter().any(|it| matches!(it, DiffEnd::Earlier(_)));
+        let requests =
+            if has_requests { changed_requests(project, blobs, &sources) } else { Vec::new() };
+        Ok(Self { sides, settings, requests })
     }
 
     /// The files that differ, in the order of their paths.
@@ -118,23 +118,6 @@ fn source(project: &Project, end: &DiffEnd) -> Result<SharedFiles> {
         DiffEnd::Commit(id) => SharedFiles::Commit(project.repo().files_of_commit(id)?),
         _ => SharedFiles::WorkTree(project.repo().unignored_files()?),
     })
-}
-
-fn settings_of_commit(
-    project: &Project,
-    blobs: &mut BlobReader,
-    source: &SharedFiles,
-) -> Option<Config> {
-    let SharedFiles::Commit(_) = source else { return None };
-    let settings = source.read(project, blobs, &Config::path())?.content.and_then(|content| {
-        let (text, _) = decode(content.expose()).unzip();
-        Config::parse(&project.repo().root, &text.unwrap_or_default())
-    });
-    settings
-        .map_err(|error| {
-            project.notes.note(QueryNote::RevisionSettingsIgnored { cause: error.message });
-        })
-        .ok()
 }
 
 fn restore_line_endings(local: &mut Files, committed: &Files) {

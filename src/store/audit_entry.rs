@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::rename::Rename;
 use crate::display::variant_name;
 use crate::fs::TreePath;
+use crate::git::GitAction;
 
 /// One event: a change, or another operation that is logged.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +39,9 @@ pub struct AuditEntry {
     /// HEAD's version of them did not change.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub same_commit: bool,
+    /// For `Operation::Git`: what the user did, unless new commits have brought the change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git_action: Option<GitAction>,
     /// For a recording of several files: when a file was written, if that was before `timestamp`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub file_times: BTreeMap<TreePath, Timestamp>,

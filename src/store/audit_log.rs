@@ -81,6 +81,7 @@ impl Store {
             read_only: Vec::new(),
             commit: None,
             same_commit: false,
+            git_action: None,
             file_times: BTreeMap::new(),
             relinked: Vec::new(),
             planned_after: None,

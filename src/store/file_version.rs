@@ -43,6 +43,16 @@ impl<'a> VersionParser<'a> {
         Self { keyring, known_keys: BTreeMap::new() }
     }
 
+    /// Whether a version that was parsed has given the user the data key `id`.
+    pub fn has_key(&self, id: &str) -> bool {
+        self.known_keys.contains_key(id)
+    }
+
+    /// Whether such a version has given the user a key that replaced the data key `id`.
+    pub fn has_successor_of(&self, id: &str) -> bool {
+        self.known_keys.values().any(|key| key.previous_ids().any(|previous| previous == id))
+    }
+
     /// Without `content` the file is missing, and its version has no keys.
     pub fn parse(&mut self, path: &TreePath, content: Option<&Content>) -> Result<FileVersion> {
         let content = content.cloned().unwrap_or_default();

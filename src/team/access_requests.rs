@@ -49,6 +49,28 @@ pub(super) fn check_reader_name(name: &str) -> Result<()> {
     Err(Error::new(Kind::Usage, message))
 }
 
+/// The name of the person whose request is at `path`. `None` if no request can be there.
+pub fn name_in_request_path(path: &TreePath) -> Option<&str> {
+    let name = path.file_name().strip_suffix(EXTENSION)?;
+    let is_request = path.parent().as_str() == DIRECTORY && !name.starts_with('.');
+    (is_request && is_printable_reader_name(name)).then_some(name)
+}
+
+/// The public key in the `bytes` of a request, or else the reason why the request is not valid.
+pub fn key_in_request(bytes: &[u8]) -> std::result::Result<String, String> {
+    if bytes.len() > MAX_REQUEST_SIZE {
+        return Err(format!("it is larger than {} KB", MAX_REQUEST_SIZE >> 10));
+    }
+    let text = decode(bytes).map(|(text, _encoding)| text).unwrap_or_default();
+    if text.contains("AGE-SECRET-KEY-") || text.contains("PRIVATE KEY") {
+        return Err("it holds a private key, which its owner must now replace".into());
+    }
+    match parse_public_key(&text) {
+        Ok(key) => Ok(key.to_string()),
+        Err(_) => Err("it does not hold one complete public key".into()),
+    }
+}
+
 /// The file of one person's request. It does not have to exist.
 pub(super) struct RequestFile<'a> {
     project: &'a Project,
@@ -102,17 +124,7 @@ impl<'a> RequestFile<'a> {
         fs::open_regular(&location)
             .and_then(|file| file.take(MAX_REQUEST_SIZE as u64 + 1).read_to_end(&mut bytes))
             .map_err(|cause| Error::io("read", &location, cause))?;
-        if bytes.len() > MAX_REQUEST_SIZE {
-            return Err(invalid(&format!("it is larger than {} KB", MAX_REQUEST_SIZE >> 10)));
-        }
-        let text = decode(&bytes).map(|(text, _encoding)| text).unwrap_or_default();
-        if text.contains("AGE-SECRET-KEY-") || text.contains("PRIVATE KEY") {
-            return Err(invalid("it holds a private key, which its owner must now replace"));
-        }
-        match parse_public_key(&text) {
-            Ok(key) => Ok(key.to_string()),
-            Err(_) => Err(invalid("it does not hold one complete public key")),
-        }
+        key_in_request(&bytes).map_err(|cause| invalid(&cause))
     }
 
     pub fn describe(&self, public_key: &str) -> AccessRequest {

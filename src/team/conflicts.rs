@@ -1,19 +1,21 @@
 //! Describes the merge conflicts of the encrypted files, for `status` and `diff`.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::key_origins::{GitVersions, KeyVersion};
+use super::conflict_stages::{only_changed_side, stage_of};
 use crate::diagnostic::{ConflictHint, ConflictNote, Hint, Note, StoppedCommand};
 use crate::error::Result;
 use crate::format::Side;
 use crate::fs::TreePath;
-use crate::git::{ConflictOrigin, FileHistory};
+use crate::git::ConflictOrigin;
+use crate::history::{VersionReader, last_commits};
 use crate::project::{Project, Selection};
 use crate::secret::{Redacted, Redactor};
-use crate::store::{Action, AuditItem, ConflictedFile, State};
+use crate::store::{Action, AuditItem, ConflictedFile, FileVersion, KeyValue, State};
 use crate::value::Value;
 
 /// The conflict of one file.
@@ -74,10 +76,12 @@ fn summarize(
     let envelope = &file.envelope;
     let has_two_keys = envelope.names_two_keys();
     let keys = Vec::from_iter(envelope.keys.iter().filter(|_| !has_two_keys));
-    let mut versions = GitVersions::new(project, envelope.path(), keys.clone())?;
+    let mut reader = VersionReader::new(project)?;
     let next_step = match file.next_step() {
         ConflictHint::ChooseSide
-            if keys.iter().any(|key| versions.only_changed_side(key).is_some()) =>
+            if keys
+                .iter()
+                .any(|key| only_changed_side(&mut reader, envelope.path(), key).is_some()) =>
         {
             ConflictHint::MergeByName
         }
@@ -145,16 +149,13 @@ fn diff_file(
     }
     let mut reader = SideReader {
         file,
-        versions: GitVersions::new(project, path, summary.keys.iter().collect())?,
+        versions: VersionReader::new(project)?,
         masking: &masking,
         revealing: revealing.as_ref(),
     };
-    let [ours, theirs] = Side::BOTH.map(|side| {
-        // The sides are still shown if a partial clone lacks a part of the history.
-        let commit = origin.commits[side as usize].as_ref();
-        let history = commit.and_then(|commit| project.repo().file_history(commit, path).ok());
-        reader.read(side, &summary.keys, &history.unwrap_or_default())
-    });
+    let [ours, theirs] = Side::BOTH
+        .map(|side| reader.read(side, &summary.keys, origin.commits[side as usize].as_deref()));
+    let (ours, theirs) = (ours?, theirs?);
     let sides = summary.keys.iter().zip(ours.into_iter().zip(theirs));
     let sides = sides.map(|(key, (ours, theirs))| KeySides { variable: key.clone(), ours, theirs });
     Ok(ConflictDiff { sides: sides.collect(), summary })
@@ -162,42 +163,52 @@ fn diff_file(
 
 struct SideReader<'a> {
     file: &'a ConflictedFile,
-    versions: GitVersions<'a>,
+    versions: VersionReader<'a>,
     masking: &'a Redactor,
     revealing: Option<&'a Redactor>,
 }
 
 impl SideReader<'_> {
-    fn read(&mut self, side: Side, keys: &[String], history: &FileHistory) -> Vec<SideValue> {
-        let document = self.file.side(side).and_then(|file| file.document()).ok();
-        let document = document.filter(|it| it.decryption_error.is_none()).map(Rc::new);
-        let stage = if side == Side::Ours { ":2" } else { ":3" };
-        let mut values = Vec::new();
-        for key in keys {
-            let data = self.file.envelope.data(side, key).map(String::from);
-            let mut version =
-                KeyVersion { data, document: document.clone().filter(|it| it.has(key)) };
-            // A row under an earlier data key can be decrypted only in the version that it came from.
-            if version.document.is_none()
-                && let Some(staged) = self.versions.get(stage, key)
-                && staged.data == version.data
-            {
-                version = staged;
-            }
-            let id = self.versions.last_change(history, key, &version);
-            let commit = id.and_then(|id| history.commits.get(id));
-            values.push(SideValue {
-                value: version.data.is_some().then(|| self.shown_value(&version, key)),
-                commit: id.cloned(),
+    fn read(&mut self, side: Side, keys: &[String], tip: Option<&str>) -> Result<Vec<SideValue>> {
+        let envelope = &self.file.envelope;
+        let path = envelope.path();
+        let in_file = Rc::new(self.versions.parse(path, Some(&envelope.side_content(side)))?);
+        let staged = self.versions.version_in(stage_of(side), path).ok().flatten();
+        // A row under an earlier data key can be decrypted only in the version that it came from.
+        let version_of = |key: &str| {
+            let has_row = |version: &&Rc<FileVersion>| match version.value(key) {
+                KeyValue::Encrypted { ciphertext, .. } => {
+                    envelope.data(side, key) == Some(&ciphertext)
+                }
+                _ => envelope.data(side, key).is_none(),
+            };
+            [&in_file].into_iter().chain(&staged).find(has_row)
+        };
+        let values: BTreeMap<_, _> = keys
+            .iter()
+            .filter_map(|key| Some((key.as_str(), version_of(key)?.value(key))))
+            .collect();
+        // The sides are still shown if a partial clone lacks a part of the history.
+        let notes = &self.versions.project.notes;
+        let commits = tip
+            .and_then(|tip| {
+                notes.muted(|| last_commits(&mut self.versions, tip, path, &values)).ok()
+            })
+            .unwrap_or_default();
+        let describe = |key: &String| {
+            let commit = commits.get(key).filter(|it| !it.may_be_older).map(|it| &it.commit);
+            SideValue {
+                value: envelope.data(side, key).map(|_| self.shown_value(version_of(key), key)),
+                commit: commit.map(|commit| commit.id.clone()),
                 author: commit.map(|commit| self.masking.text(&Value::new(&commit.author))),
                 timestamp: commit.map(|commit| commit.time),
-            });
-        }
-        values
+            }
+        };
+        Ok(keys.iter().map(describe).collect())
     }
 
-    fn shown_value(&self, version: &KeyVersion, key: &str) -> Redacted {
-        let revealed = self.revealing.zip(version.document.as_ref());
+    fn shown_value(&self, version: Option<&Rc<FileVersion>>, key: &str) -> Redacted {
+        let revealed = self.revealing.zip(version.map(|version| &version.document));
         revealed
             .and_then(|(redactor, document)| Some(redactor.raw_value(document, document.get(key)?)))
             .unwrap_or_else(Redacted::mask)

@@ -1,12 +1,12 @@
 //! Encrypted files that a team shares through git: which values they hold, and who can read them.
 
 mod access_requests;
+mod conflict_stages;
 mod conflicts;
 mod decrypt;
 mod encrypt;
 mod encrypted_files;
 mod join;
-mod key_origins;
 mod keys;
 mod merge;
 mod move_request;
@@ -14,7 +14,9 @@ mod offered_key;
 mod readers;
 mod resolve_conflicts;
 
-pub use access_requests::{AccessRequest, access_requests, fingerprint};
+pub use access_requests::{
+    AccessRequest, access_requests, fingerprint, key_in_request, name_in_request_path,
+};
 pub use conflicts::{ConflictDiff, FileConflict, SideValue, diff_conflicts, list_conflicts};
 pub use decrypt::decrypt;
 pub use encrypt::{check_listed_in_layers, encrypt};

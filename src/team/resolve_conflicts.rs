@@ -1,12 +1,13 @@
 //! `resolve --ours` and `resolve --theirs`: settle keys in conflict by keeping the rows of one side.
 
+use super::conflict_stages::only_changed_side;
 use super::encrypted_files::{is_selected, load_files};
-use super::key_origins::GitVersions;
 use crate::diagnostic::{ConflictHint, ConflictNote};
 use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::Side;
 use crate::fs::TreePath;
+use crate::history::VersionReader;
 use crate::project::{Project, Selection};
 use crate::secret::Redactor;
 use crate::store::{ConflictedFile, Operation};
@@ -110,8 +111,10 @@ fn note_changes_left_out(
     mut keys: Vec<&String>,
     side: Side,
 ) -> Result<()> {
-    let mut versions = GitVersions::new(project, path, keys.clone())?;
-    keys.retain(|key| versions.only_changed_side(key).is_some_and(|changed| changed != side));
+    let mut reader = VersionReader::new(project)?;
+    keys.retain(|key| {
+        only_changed_side(&mut reader, path, key).is_some_and(|changed| changed != side)
+    });
     if !keys.is_empty() {
         let keys = keys.into_iter().cloned().collect();
         project.notes.note(ConflictNote::ChangesLeftOut { file: path.to_string(), keys });

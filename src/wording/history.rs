@@ -13,7 +13,14 @@ impl Wording for LastChange {
         let (Some(operation), Some(author)) = (self.operation, &self.author) else {
             return "older than the history".into();
         };
+        if let Some(action) = self.git_action {
+            return format!("git: {}", action.describe(self.commit.as_deref().unwrap_or_default()));
+        }
         match &self.commit {
+            Some(commit) if self.may_be_older => format!(
+                "commit {} by {author} or an earlier one (they cannot be compared)",
+                short_commit(commit)
+            ),
             Some(commit) => {
                 // With a log entry, the time beside this text is when the work tree got the commit.
                 let made = self.commit_timestamp.filter(|_| self.entry.is_some());
@@ -181,6 +188,10 @@ impl Wording for HistoryHint {
                 format!("files in the snapshot: {}", comma_list(files))
             }
             Self::MoveUnreadableFile => "move the file to another place, then restore again".into(),
+            Self::RestoreFileWithGit { commit, file } => format!(
+                "get the file back with `git restore --source {commit} -- {}`",
+                shell_word(file)
+            ),
             Self::ListBackups => "run `git env backup list` to see the backups".into(),
             Self::RestoreAgainToOverwriteTarget => {
                 "to overwrite the symlink's target too, run the same restore again".into()

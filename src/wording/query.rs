@@ -94,6 +94,10 @@ impl Wording for QueryHint {
             Self::RevealVariable { key } => {
                 format!("print it with `git env get {} --reveal`", shell_word(key))
             }
+            Self::CompareSinceMergeBase => String::from(
+                "the second end may only be older than the first; `git env diff A...B`, with three \
+                 dots, shows only what B has changed",
+            ),
             Self::Unshallow => String::from(
                 "this clone is shallow; `git fetch --unshallow` gets the older commits",
             ),

@@ -97,6 +97,7 @@ mod replay;
 mod repositories;
 mod review;
 mod review_log;
+mod review_secrets;
 mod run;
 mod run_narrowly;
 mod scan;

@@ -267,7 +267,7 @@ fn a_checkout_is_recorded_with_its_commit_apart_from_a_manual_edit() {
     assert_eq!(logged(&project), ["hand_edit changed:A", "git added:N changed:S"]);
     let entry = newest_entry(&project);
     assert_eq!(entry["commit"], project.git(["rev-parse", "HEAD"]).stdout.trim());
-    assert_eq!(entry["author"], "test");
+    assert_eq!([&entry["author"], &entry["git_action"]], ["user", "checkout"]);
 
     project.git(["checkout", "-q", "main"]);
     project.git_env(["status"]);

@@ -233,3 +233,29 @@ fn lfs_files_are_read_from_the_local_store_and_git_crypt_files_are_named() {
     ada.sh("rm -r .git/lfs/objects");
     ada.git_env(["diff", "HEAD~1", "HEAD"]).stdout_has("Git LFS has not downloaded");
 }
+
+#[test]
+fn requests_for_access_are_shown_with_their_fingerprints() {
+    let ada = ada();
+    let dan = clone_of(&ada, "dan", "");
+    let request = dan.git_env_json(["key", "request"]);
+    let fingerprint = request["fingerprint"].as_str().unwrap();
+    dan.write(".git-env-requests/eve.pub", "plum-tree-9\n");
+    commit(&dan);
+
+    let shown =
+        dan.git_env(["diff", "origin/main...HEAD"]).stdout_has(&format!("+dan  {fingerprint}"));
+    assert!(!shown.stdout_has("+eve  (not a valid request)").stdout.contains("plum"));
+    let removed = &diff(&dan, &["HEAD", "HEAD~"])["requests"];
+    let expected = [format!("removed dan {fingerprint}"), "removed eve null".into()];
+    assert_eq!(rows(removed, &["action", "name", "previous_fingerprint"]), expected);
+}
+
+#[test]
+fn a_branch_that_is_behind_and_a_missing_file_are_explained() {
+    let ada = ada();
+    ada.sh("git branch old && git env key rotate");
+    commit(&ada);
+    ada.git_env(["diff", "main..old"]).stdout_has("an earlier key").stderr_has("A...B");
+    ada.try_git_env(["diff", "HEAD", "-f", "nope.env"]).exits(2).stderr_has("neither end");
+}

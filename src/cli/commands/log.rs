@@ -75,7 +75,10 @@ impl Render for Log {
                 details.push(display::variant_name(&entry.status));
             }
             if let Some(commit) = &entry.commit {
-                details.push(format!("commit {}", display::short_commit(commit)));
+                details.push(match entry.git_action {
+                    Some(action) => action.describe(commit),
+                    None => format!("commit {}", display::short_commit(commit)),
+                });
             }
             let is_only_commit = entry.commit.as_ref() == Some(&entry.id);
             if let Some(time) = entry.commit_timestamp
