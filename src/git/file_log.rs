@@ -25,6 +25,22 @@ pub struct CommitInfo {
     pub parents: Vec<String>,
 }
 
+impl CommitInfo {
+    /// Makes git print the id and the fields that `parse` reads, separated by NUL bytes.
+    pub(super) const FORMAT: &str = "--format=%H%x00%P%x00%at%x00%ct%x00%aN%x00%ae%x00%ce";
+
+    /// Takes the fields that follow `id` from `fields`.
+    pub(super) fn parse(id: &str, mut fields: impl Iterator<Item = impl Into<String>>) -> Self {
+        let mut next = || fields.next().map(Into::<String>::into).unwrap_or_default();
+        let parents = next().split_whitespace().map(String::from).collect();
+        let [time, committer_time] = [next(), next()].map(|seconds| {
+            Timestamp::from_second(seconds.parse().unwrap_or(0)).unwrap_or_default()
+        });
+        let (id, author, emails) = (id.to_owned(), next(), [next(), next()]);
+        Self { id, author, time, committer_time, emails, parents }
+    }
+}
+
 /// A commit in which a file differs from every parent.
 pub struct FileCommit {
     pub commit: Rc<CommitInfo>,
@@ -47,7 +63,7 @@ impl Repo {
         let mut git = self.offline_git();
         git.env("GIT_FLUSH", "0").args(["--literal-pathspecs", "-c", "log.follow=false", "log"]);
         git.args(["--no-show-signature", "--no-color", "--encoding=UTF-8", "--date-order"]);
-        git.args(["--format=%H%x00%P%x00%at%x00%ct%x00%aN%x00%ae%x00%ce", "--root", "-c"]);
+        git.args([CommitInfo::FORMAT, "--root", "-c"]);
         git.args(since.map(|time| format!("--max-age={}", time.as_second().max(0))));
         git.args(RAW_OPTIONS).args(starts).arg("--").args(paths.iter().map(|path| path.as_str()));
         let output = run_unchecked(&mut git, b"")?;
@@ -87,14 +103,7 @@ fn parse_log(output: &[u8]) -> Vec<FileCommit> {
                 changes.push(FileCommit { commit, path, blob, parent_blobs });
             }
         } else if !field.is_empty() {
-            let mut next = || fields.next().unwrap_or_default().into_owned();
-            let parents = next().split_whitespace().map(String::from).collect();
-            let [time, committer_time] = [next(), next()].map(|seconds| {
-                Timestamp::from_second(seconds.parse().unwrap_or(0)).unwrap_or_default()
-            });
-            let (id, author, emails) = (field.to_owned(), next(), [next(), next()]);
-            commit =
-                Some(Rc::new(CommitInfo { id, author, time, committer_time, emails, parents }));
+            commit = Some(Rc::new(CommitInfo::parse(field, fields.by_ref())));
         }
     }
     changes

@@ -52,7 +52,7 @@ pub use file_log::{CommitInfo, FileCommit};
 pub use files::{GitExposure, append_ignore_rules, ignore_rule, is_env_file};
 pub use lfs::{LfsPointer, LfsStore};
 pub use objects::ObjectReader;
-pub use pulls::Pull;
+pub use pulls::{Pull, PullKind};
 pub use repo::{NoGit, Repo};
 pub use revisions::{BlobReader, TreeFile};
 pub use search::EnvFileSearch;

@@ -1,12 +1,12 @@
 //! Finds the pulls in HEAD's reflog. A merge or a rebase counts as a pull too, because it is the
-//! second half of one. A checkout or a reset does not.
+//! second half of one. So does a checkout or a reset that reaches commits which HEAD never had.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
 use super::Repo;
-use super::command::{fields, run};
+use super::command::{fields, run, run_unchecked};
 use super::reflog::{HeadMove, Reflog};
 use crate::error::Result;
 use crate::fs::TreePath;
@@ -19,9 +19,20 @@ pub struct Pull {
     pub to: String,
     /// The newest commit that arrived. Unlike `to`, the user's next rebase does not replace it.
     pub base: String,
-    /// Whether the user ran `git rebase`, which may only have rewritten the user's own commits.
-    pub is_plain_rebase: bool,
+    pub kind: PullKind,
     pub time: Timestamp,
+    /// For a checkout or a reset, the commits that HEAD had been at before.
+    visited: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PullKind {
+    /// A merge, or any `git pull`.
+    Merge,
+    /// The user ran `git rebase`, which may only have rewritten the user's own commits.
+    PlainRebase,
+    Checkout,
+    Reset,
 }
 
 #[derive(PartialEq, Eq)]
@@ -31,6 +42,8 @@ enum Step {
     RebasePick,
     RebaseFinish,
     RebaseAbort,
+    Checkout,
+    Reset,
     Other,
 }
 
@@ -44,11 +57,13 @@ impl HeadMove<'_> {
             ("pull" | "rebase", Some("abort")) => Step::RebaseAbort,
             ("pull" | "rebase", Some(_)) => Step::RebasePick,
             ("pull" | "merge", _) | ("commit", Some("merge")) => Step::Merge,
+            ("checkout", _) => Step::Checkout,
+            ("reset", _) => Step::Reset,
             _ => Step::Other,
         }
     }
 
-    pub fn is_part_of_pull(&self) -> bool {
+    pub fn may_be_part_of_pull(&self) -> bool {
         self.step() != Step::Other
     }
 
@@ -57,6 +72,7 @@ impl HeadMove<'_> {
         match self.step() {
             Step::RebasePick => self.detail != "fast-forward",
             Step::Merge => self.action == "commit (merge)" || self.detail.starts_with("Merge made"),
+            _ if self.action == "cherry-pick" => self.detail != "fast-forward",
             _ => self.is_commit || matches!(self.action, "revert" | "commit (cherry-pick)"),
         }
     }
@@ -69,14 +85,25 @@ impl Reflog {
         let mut pulls = Vec::new();
         // A rebase of a detached HEAD has no entry for its end.
         let mut rebase: Option<Pull> = None;
-        for entry in self.moves_since(position).iter().rev() {
+        let moves = self.moves_since("");
+        let (new_moves, old_moves) = moves.split_at(self.moves_since(position).len());
+        let mut visited: BTreeSet<_> = old_moves.iter().map(|it| it.to.to_owned()).collect();
+        for entry in new_moves.iter().rev() {
             let Some(from) = entry.from else { continue };
+            visited.insert(from.to_owned());
+            let kind = match entry.step() {
+                Step::Checkout => PullKind::Checkout,
+                Step::Reset => PullKind::Reset,
+                _ if entry.action.starts_with("rebase") => PullKind::PlainRebase,
+                _ => PullKind::Merge,
+            };
             let pull = || Pull {
                 from: from.to_owned(),
                 to: entry.to.to_owned(),
                 base: entry.to.to_owned(),
-                is_plain_rebase: entry.action.starts_with("rebase"),
+                kind,
                 time: entry.time,
+                visited: BTreeSet::new(),
             };
             match entry.step() {
                 Step::Merge => pulls.extend(rebase.take().into_iter().chain([pull()])),
@@ -90,7 +117,12 @@ impl Reflog {
                         pulls.extend(rebase.take());
                     }
                 }
-                Step::Other => {}
+                Step::Checkout | Step::Reset if !visited.contains(entry.to) => {
+                    // A rebase of a detached HEAD has ended before this, unless it is still running.
+                    pulls.extend(rebase.take_if(|_| !is_rebasing));
+                    pulls.push(Pull { visited: visited.clone(), ..pull() });
+                }
+                Step::Checkout | Step::Reset | Step::Other => {}
             }
         }
         if rebase.is_some() && is_rebasing {
@@ -99,16 +131,47 @@ impl Reflog {
         pulls.extend(rebase);
         Some(pulls)
     }
+}
 
-    /// The commits that were made in this work tree. A commit's author is no evidence for that,
-    /// because anyone can commit under any name.
-    pub fn own_commits(&self) -> BTreeSet<&str> {
-        let moves = self.moves_since("");
-        moves.iter().filter(|entry| entry.made_commit()).map(|entry| entry.to).collect()
+impl Pull {
+    /// Adds `next` to this pull if it follows directly, and otherwise returns it.
+    pub fn join(&mut self, next: Self) -> Option<Self> {
+        if self.to != next.from || [self.kind, next.kind].contains(&PullKind::PlainRebase) {
+            return Some(next);
+        }
+        (self.to, self.base) = (next.to, next.base);
+        None
     }
 }
 
 impl Repo {
+    /// The commits that were made in this clone, in any work tree. A commit's author is no evidence
+    /// for that, because anyone can commit under any name.
+    pub fn own_commits(&self) -> Result<BTreeSet<String>> {
+        let reflog = self.reflogs_of_clone()?;
+        let moves = reflog.moves_since("");
+        Ok(moves.iter().filter(|it| it.made_commit()).map(|it| it.to.to_owned()).collect())
+    }
+
+    /// Returns `None` for a checkout or a reset that reaches no new commit. Otherwise it starts at
+    /// the newest commit of that history which HEAD has had, and not on the branch that was left.
+    pub fn without_known_commits(&self, mut pull: Pull, own: &BTreeSet<String>) -> Option<Pull> {
+        if pull.visited.is_empty() {
+            return Some(pull);
+        }
+        let mut git = self.history_git();
+        let output = run_unchecked(git.args(["merge-base", &pull.to]).args(&pull.visited), b"");
+        let known = String::from_utf8_lossy(&output.ok()?.stdout).trim().to_owned();
+        if known == pull.to {
+            return None;
+        }
+        // A shallow clone may have no common commit. A reset also shows what a forced push dropped.
+        if !known.is_empty() && (pull.kind == PullKind::Checkout || own.contains(&pull.from)) {
+            pull.from = known;
+        }
+        Some(pull)
+    }
+
     /// The files that differ between two commits.
     pub fn paths_changed_between(&self, from: &str, to: &str) -> Result<Vec<TreePath>> {
         let mut git = self.history_git();

@@ -6,9 +6,12 @@ use super::Repo;
 use super::command::run_unchecked;
 use crate::crypto::digest;
 use crate::error::Result;
+use crate::fs;
 
 /// Older entries are not read.
 const MAX_ENTRIES: usize = 200;
+/// The same limit for all reflogs of the clone together.
+const MAX_ENTRIES_OF_CLONE: usize = 5_000;
 /// A position is a hash of this many entries, because a single entry can repeat exactly.
 const ENTRIES_PER_POSITION: usize = 8;
 
@@ -34,9 +37,33 @@ pub struct HeadMove<'a> {
 
 impl Repo {
     pub fn reflog(&self) -> Result<Reflog> {
+        self.read_reflogs(&["HEAD".into()], MAX_ENTRIES)
+    }
+
+    /// The entries of every branch and every work tree. They are mixed, so `from` means nothing.
+    pub(super) fn reflogs_of_clone(&self) -> Result<Reflog> {
+        let mut refs = ["--ignore-missing", "--branches", "HEAD", "main-worktree/HEAD"]
+            .map(String::from)
+            .to_vec();
+        let linked = fs::list_directory(&self.common_dir.join("worktrees"))?;
+        refs.extend(linked.iter().map(|name| format!("worktrees/{name}/HEAD")));
+        self.read_reflogs(&refs, MAX_ENTRIES_OF_CLONE)
+    }
+
+    /// A text that changes whenever HEAD's reflog gets an entry. Finding it starts no git.
+    pub fn reflog_stamp(&self) -> String {
+        let stamp = |name| {
+            let file = self.git_dir.join(name).metadata().ok()?;
+            Some(format!("{} {}", file.len(), Timestamp::try_from(file.modified().ok()?).ok()?))
+        };
+        stamp("logs/HEAD").or_else(|| stamp("reftable/tables.list")).unwrap_or_default()
+    }
+
+    fn read_reflogs(&self, refs: &[String], max_entries: usize) -> Result<Reflog> {
         let mut git = self.git();
         git.args(["log", "--walk-reflogs", "--no-show-signature", "--date=unix"]);
-        git.args(["--format=%H %gd %gs", &format!("--max-count={MAX_ENTRIES}"), "HEAD", "--"]);
+        git.args(["--format=%H %gd %gs", &format!("--max-count={max_entries}")]);
+        git.args(refs).arg("--");
         // Before the first commit, git fails and prints no entry.
         let output = run_unchecked(&mut git, b"")?.stdout;
         Ok(Reflog { lines: String::from_utf8_lossy(&output).lines().map(Into::into).collect() })
@@ -64,7 +91,7 @@ impl Reflog {
         let commit = |index: usize| self.lines.get(index)?.split(' ').next();
         let mut moves = Vec::new();
         for (index, line) in self.lines.iter().enumerate() {
-            if self.position_of(index) == position {
+            if !position.is_empty() && self.position_of(index) == position {
                 break;
             }
             let message = line.splitn(3, ' ').nth(2).unwrap_or_default();

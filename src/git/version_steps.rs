@@ -3,11 +3,10 @@
 //! Git's usual history of a file follows only the side of a merge that the merge kept. A merge can
 //! therefore hide the commits that it took back, so this list has all sides.
 
-use jiff::Timestamp;
-
 use super::Repo;
 use super::changes::{RAW_DIFF_OPTIONS, parse_raw_diff};
 use super::command::{run, spawn_error};
+use super::file_log::CommitInfo;
 use crate::error::Result;
 use crate::fs::TreePath;
 
@@ -18,9 +17,7 @@ const MAX_STEPS: usize = 2_000;
 
 /// A commit in which a file differs from at least one parent. A blob of `None` is a missing file.
 pub struct VersionStep {
-    pub commit: String,
-    pub author: String,
-    pub time: Timestamp,
+    pub commit: CommitInfo,
     pub blob: Option<String>,
     /// The id of each parent, and its blob.
     pub parents: Vec<(String, Option<String>)>,
@@ -59,7 +56,7 @@ impl Repo {
     ) -> Result<Vec<VersionStep>> {
         let mut git = self.history_git();
         git.args(["--literal-pathspecs", "rev-list", "--no-commit-header", "--encoding=UTF-8"]);
-        git.args(options).args(["--format=%H%x00%P%x00%at%x00%an", "--stdin", "--", path.as_str()]);
+        git.args(options).args([CommitInfo::FORMAT, "--stdin", "--", path.as_str()]);
         let listed = run(&mut git, revisions.as_bytes())?;
         let steps: Vec<_> = String::from_utf8_lossy(&listed).lines().filter_map(parse).collect();
 
@@ -67,9 +64,9 @@ impl Repo {
         let mut pairs = String::new();
         for VersionStep { commit, parents, .. } in &steps {
             if parents.is_empty() {
-                pairs.extend([commit, "\n"]);
+                pairs.extend([&commit.id, "\n"]);
             }
-            pairs.extend(parents.iter().flat_map(|(parent, _)| [commit, " ", parent, "\n"]));
+            pairs.extend(parents.iter().flat_map(|(parent, _)| [&commit.id, " ", parent, "\n"]));
         }
         let mut git = self.history_git();
         git.args(["--literal-pathspecs", "diff-tree", "--stdin", "--always", "-r", "--root"]);
@@ -95,10 +92,8 @@ impl Repo {
 
 /// Parses one line of `rev-list` into a step that has no blobs yet.
 fn parse(line: &str) -> Option<VersionStep> {
-    let mut fields = line.splitn(4, '\0');
-    let commit = fields.next()?.to_owned();
-    let parents = fields.next()?.split_whitespace().map(|id| (id.to_owned(), None)).collect();
-    let time = fields.next()?.parse().ok().and_then(|it| Timestamp::from_second(it).ok());
-    let author = fields.next()?.to_owned();
-    Some(VersionStep { commit, author, time: time.unwrap_or_default(), blob: None, parents })
+    let mut fields = line.split('\0');
+    let commit = CommitInfo::parse(fields.next()?, fields);
+    let parents = commit.parents.iter().map(|id| (id.clone(), None)).collect();
+    Some(VersionStep { commit, blob: None, parents })
 }

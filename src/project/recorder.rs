@@ -60,7 +60,9 @@ impl Recorder<'_> {
 
         if !changed.is_empty() {
             let moves = reflog.moves_since(&recorded.reflog_position);
-            if moves.iter().any(|it| it.is_part_of_pull()) || self.store.repo.has_stopped_merge() {
+            if moves.iter().any(|it| it.may_be_part_of_pull())
+                || self.store.repo.has_stopped_merge()
+            {
                 self.store.mark_unreported_pull()?;
             }
             let edits = self.group_by_origin(changed, self.store.repo.attribution(moves)?)?;

@@ -42,7 +42,7 @@ pub use lookup::{Explanation, explain, get, staged_keys};
 pub use overview::{Overview, VariableDetails, overview};
 pub use package_choice::{PackageChooser, select_package};
 pub use packages::PackageInfo;
-pub use pulled::{Occasion, PullNotice, pull_notice, pulls_in_status};
+pub use pulled::{Occasion, PullNotice, RemainingAccess, pull_notice, pulls_in_status};
 pub use revision_changes::RevisionDiff;
 pub use revision_diff::diff_revisions;
 pub use status::{Status, status};

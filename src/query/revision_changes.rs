@@ -221,7 +221,14 @@ impl RevisionDiff {
     }
 
     fn add_reader(&mut self, path: &TreePath, change: ReaderChange) {
-        let ReaderChange { name, action, previous_public_key, public_key, is_authentic } = change;
+        let ReaderChange {
+            name,
+            action,
+            previous_public_key,
+            public_key,
+            is_authentic,
+            gives_access,
+        } = change;
         let [previous, current] =
             [previous_public_key, public_key].map(|key| key.as_deref().map(fingerprint));
         if let Some(previous) = &previous {
@@ -236,6 +243,9 @@ impl RevisionDiff {
             let validity = match is_authentic {
                 Some(true) => "",
                 Some(false) => "  (not authentic: this line was not written with the file's key)",
+                None if !gives_access => {
+                    "  (gives no access: this line is for another encryption key)"
+                }
                 None => "  (not checked, because you have no access)",
             };
             self.diff.push(LineKind::Added, format!("+{name}  {current}{how}{validity}"));

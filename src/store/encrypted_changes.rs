@@ -26,17 +26,19 @@ pub struct ReaderChange {
     /// Whether somebody who has the data key wrote the new line. `None` if there is no new line, or
     /// the user cannot check it.
     pub is_authentic: Option<bool>,
+    /// Whether the new line gives access, or for a removed line, whether it did.
+    pub gives_access: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReaderAction {
+    // The line is new, or it gave no access before.
     Added,
     Removed,
     // The name has another public key.
     KeyReplaced,
-    // The name and the public key are the same, but the line was altered, or has become valid or
-    // invalid.
+    // The name and the public key are the same, but the line was altered, or has become invalid.
     LineChanged,
 }
 
@@ -65,6 +67,7 @@ pub enum KeySuccession {
 struct Access<'a> {
     lines: BTreeSet<&'a str>,
     is_authentic: Option<bool>,
+    has_access: bool,
 }
 
 /// The access of each public key, for each name.
@@ -113,9 +116,11 @@ fn readers_of(file: Option<&EncryptedEnvFile>) -> Readers<'_> {
     let mut readers = Readers::new();
     for (reader, row) in file.into_iter().flat_map(|file| file.readers().zip(file.stored_rows().0))
     {
-        let first = Access { lines: BTreeSet::new(), is_authentic: reader.is_authentic };
+        let first =
+            Access { lines: BTreeSet::new(), is_authentic: reader.is_authentic, has_access: false };
         let access =
             readers.entry(reader.name).or_default().entry(reader.public_key).or_insert(first);
+        access.has_access |= reader.has_access();
         access.lines.insert(&row.data);
         access.is_authentic = access.is_authentic.min(reader.is_authentic);
     }
@@ -128,7 +133,9 @@ fn reader_changes(old: &Readers, new: &Readers, has_new_data_key: bool) -> Vec<R
     for name in BTreeSet::from_iter(old.keys().chain(new.keys())) {
         let [before, after] = [old, new].map(|readers| readers.get(name).unwrap_or(&no_keys));
         let mut add = |action, previous: Option<&str>, current: Option<&str>| {
+            let access = current.map_or_else(|| before.get(previous?), |key| after.get(key));
             changes.push(ReaderChange {
+                gives_access: access.is_some_and(|access| access.has_access),
                 name: (*name).to_owned(),
                 action,
                 previous_public_key: previous.map(String::from),
@@ -143,11 +150,16 @@ fn reader_changes(old: &Readers, new: &Readers, has_new_data_key: bool) -> Vec<R
                     Some(previous) => add(ReaderAction::KeyReplaced, Some(previous), Some(key)),
                     None => add(ReaderAction::Added, None, Some(key)),
                 },
+                Some(earlier) if access.has_access && !earlier.has_access => {
+                    add(ReaderAction::Added, None, Some(key));
+                }
                 Some(earlier) => {
                     let is_invalid = |access: &Access| access.is_authentic == Some(false);
                     // A new data key rewrites every line.
                     let is_altered = !has_new_data_key && earlier.lines != access.lines;
-                    if is_altered || is_invalid(earlier) != is_invalid(access) {
+                    let has_lost_access = earlier.has_access && !access.has_access;
+                    if is_altered || has_lost_access || (is_invalid(access) && !is_invalid(earlier))
+                    {
                         add(ReaderAction::LineChanged, Some(key), Some(key));
                     }
                 }

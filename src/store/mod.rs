@@ -89,7 +89,9 @@ pub use journal::{Journal, JournalFile, JournalLink};
 pub use leftover_services::LeftoverService;
 pub use locations::user_keyring;
 pub use manifest::{Manifest, SnapshotKind};
-pub use pull_reports::{CommitLabel, PullReport, PullReports, PulledFile, Reversal, ReversalKind};
+pub use pull_reports::{
+    CommitLabel, PullReport, PullReports, PulledFile, RemovedReader, Reversal, ReversalKind,
+};
 pub use purged_secrets::PurgedSecret;
 pub use recorded_files::{RecordedFile, RecordedFiles};
 pub use reference_trust::{ReferenceId, ReferenceTrust};

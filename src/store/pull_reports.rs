@@ -18,14 +18,28 @@ pub struct PullReports {
     pub reflog_position: String,
     /// When that entry was examined.
     pub examined: Timestamp,
+    /// What `Repo::reflog_stamp` returned before that.
+    #[serde(default)]
+    pub reflog_stamp: String,
     /// Oldest first.
     pub pulls: Vec<PullReport>,
+}
+
+/// A public key that lost its access to `file` in `commit`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RemovedReader {
+    pub file: TreePath,
+    pub fingerprint: String,
+    pub commit: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PullReport {
     /// When git env noticed the pull.
     pub noticed: Timestamp,
+    /// When HEAD moved.
+    #[serde(default)]
+    pub arrived: Timestamp,
     /// HEAD before and after the pull.
     pub from: String,
     pub to: String,
@@ -35,6 +49,8 @@ pub struct PullReport {
     pub reversals: Vec<Reversal>,
     /// The encrypted files of which some earlier versions could not be read.
     pub partly_checked: Vec<TreePath>,
+    #[serde(default)]
+    pub removed_readers: Vec<RemovedReader>,
 }
 
 /// How a pull changed one file. If nothing is listed, the keys could not be compared.
@@ -48,6 +64,9 @@ pub struct PulledFile {
     /// The readers who have another public key, or whose lines were altered.
     pub readers_changed: Vec<String>,
     pub readers_removed: Vec<String>,
+    /// The readers whose new lines give no access, as a merge can leave them.
+    #[serde(default)]
+    pub readers_without_access: Vec<String>,
     /// The file has another data key.
     pub rotated: bool,
     /// The two versions could not be decrypted, so it is not known which values changed.
@@ -64,7 +83,7 @@ pub struct Reversal {
     pub commit: CommitLabel,
     /// The commit that had replaced what was put back.
     pub replaced_by: Option<CommitLabel>,
-    /// The commit that has the newer version. `None` if the newer version has no such variable.
+    /// The commit that has the newer version. `None` if there is nothing to restore.
     pub restore_from: Option<String>,
 }
 
@@ -78,6 +97,16 @@ pub enum ReversalKind {
     /// The file has a data key that had been replaced.
     FilePutBack,
     FileDeleted,
+    /// The variable has its newest value again, as after a repair.
+    ValueRestored,
+    /// The file has its newest data key again.
+    FileRestored,
+}
+
+impl ReversalKind {
+    pub fn is_restoration(self) -> bool {
+        matches!(self, Self::ValueRestored | Self::FileRestored)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -94,6 +123,25 @@ impl Store {
 
     fn unreported_pull_path(&self) -> PathBuf {
         self.worktree_env_dir.join("unreported-pull")
+    }
+
+    /// Whether this work tree keeps reports. A clone that only reads plain files stores nothing.
+    pub fn keeps_pull_reports(&self) -> bool {
+        self.has_history() || self.has_trusted_keys()
+    }
+
+    /// Whether it is worth starting git to look for a pull. An encrypted file needs no mark from
+    /// the recorder: it may have its old bytes again, and a clone that only reads records nothing.
+    pub fn may_have_unreported_pull(&self) -> bool {
+        let has_head_moved = || match self.pull_reports() {
+            Ok(Some(reports)) => reports.reflog_stamp != self.repo.reflog_stamp(),
+            Ok(None) => true,
+            Err(_) => false,
+        };
+        // A notice that cannot be stored would be repeated by every command.
+        (self.has_unreported_pull()
+            || (self.has_trusted_keys() && has_head_moved() && self.can_keep_state()))
+            && self.may_record()
     }
 
     /// Whether a pull has changed a config file since the reports were written.

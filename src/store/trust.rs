@@ -198,6 +198,11 @@ impl Store {
         self.repo.trust_dir().join("env").join(KEYS_FILE)
     }
 
+    /// Whether this clone has ever read an encrypted file.
+    pub(super) fn has_trusted_keys(&self) -> bool {
+        self.trusted_keys_copy_path().exists()
+    }
+
     /// Reads the trusted keys from the state directory, or else from the copy in the git directory.
     pub fn trusted_keys(&self) -> Result<TrustedKeys> {
         if let Some(keys) = record::read_unless_damaged(&self.trusted_keys_path())? {

@@ -1,6 +1,10 @@
 //! What git env says after a pull: the shared keys that changed, and the values that were deleted
 //! or put back.
 
+mod arrivals;
+mod readers;
+mod repairs;
+
 use serde_json::{Value, json};
 
 use crate::sandbox::{Run, Sandbox, Terminal, column, free_port, server_variable};
@@ -107,14 +111,15 @@ fn a_pull_names_the_changed_keys_and_the_stale_service_once() {
     push(&ada);
     assert_eq!(
         pull(&bob).stderr,
-        "note: the pull changed .env: added LEVEL; changed MODE\n\
-         note: the pull changed .env.encrypted: added C_KEY; changed A_KEY\n\
+        "note: incoming commits changed .env: added LEVEL; changed MODE\n\
+         note: incoming commits changed .env.encrypted: added C_KEY; changed A_KEY\n\
          note: your local values hide the changes in .env for MODE (.env.local)\n\
          hint: web still uses old values; restart it with `git env service restart web`\n"
     );
     assert_eq!(server_variable(port, "A_KEY").unwrap(), "plum-tree-1");
-    assert!(!bob.git_env(["list"]).stderr.contains("the pull"));
-    bob.git_env(["status"]).stdout_has("\n  .env.encrypted: added C_KEY; changed A_KEY\n");
+    assert!(!bob.git_env(["list"]).stderr.contains("incoming"));
+    bob.git_env(["status"])
+        .stdout_has("\n  .env.encrypted: added C_KEY; changed A_KEY; readers added: bob\n");
     let pulled = &bob.git_env_json(["status"])["pulled"];
     assert_eq!(pulled["files"].as_array().unwrap().last().unwrap()["changed"], json!(["A_KEY"]));
     assert_eq!(pulled["stale_services"], json!(["web"]));
@@ -125,7 +130,7 @@ fn a_pull_names_the_changed_keys_and_the_stale_service_once() {
     push(&ada);
     assert_eq!(
         pull(&bob).stderr,
-        "note: the pull changed .env.encrypted: another encryption key\n"
+        "note: incoming commits changed .env.encrypted: another encryption key\n"
     );
 
     // After a week, `status` has nothing to say.
@@ -153,9 +158,9 @@ fn a_merge_or_a_rebase_reports_only_the_teammates_changes() {
         bob.git(["commit", "-qam", "undo"]);
         set(&bob, &format!("B_KEY=plum-tree-2{round}"));
         bob.git(["commit", "-qam", "mine"]);
-        let expected = "note: the pull changed .env.encrypted: changed A_KEY\n";
+        let expected = "note: incoming commits changed .env.encrypted: changed A_KEY\n";
         assert_eq!(bob.sh(command).stderr, expected, "{command}");
-        assert!(!bob.git_env(["list"]).stderr.contains("the pull"), "{command}");
+        assert!(!bob.git_env(["list"]).stderr.contains("incoming"), "{command}");
         bob.git(["push", "-q"]);
     }
     for command in ["checkout -q HEAD~4", "checkout -q main", "rebase -q --onto HEAD~2 HEAD~"] {
@@ -170,7 +175,7 @@ fn a_merge_or_a_rebase_reports_only_the_teammates_changes() {
     ada.sh("git merge -q --squash origin/topic && git commit -qm squash --author 'bob <b@example.com>'");
     ada.git(["push", "-q"]);
     bob.git(["checkout", "-q", "main"]);
-    assert_eq!(pull(&bob).stderr, "note: the pull changed .env.encrypted: removed D_KEY\n");
+    assert_eq!(pull(&bob).stderr, "note: incoming commits changed .env.encrypted: removed D_KEY\n");
 }
 
 #[test]
@@ -180,15 +185,17 @@ fn without_hooks_the_next_command_that_a_person_reads_says_it_once() {
     set(&ada, "A_KEY=plum-tree-5");
     push(&ada);
     assert_eq!(pull(&bob).stderr, "");
-    for command in ["run -- true", "get MODE", "scan --staged", "complete -- get A"] {
-        assert!(!bob.sh(&format!("git env {command}")).stderr.contains("pull"), "{command}");
+    for command in ["run -- true", "get MODE", "list --json", "scan --staged", "complete -- get A"]
+    {
+        assert!(!bob.sh(&format!("git env {command}")).stderr.contains("incoming"), "{command}");
     }
-    bob.git_env(["list"]).stderr_has("note: the pull changed .env.encrypted: changed A_KEY\n");
+    bob.git_env(["list"])
+        .stderr_has("note: incoming commits changed .env.encrypted: changed A_KEY\n");
     assert_eq!(bob.git_env(["list"]).stderr, "");
 
     // When git expires an entry of the reflog, the pulls that remain are not new.
     bob.git(["reflog", "delete", "HEAD@{1}"]);
-    assert_eq!(bob.git_env_json(["status"])["pulled"]["files"].as_array().unwrap().len(), 2);
+    assert_eq!(bob.git_env(["list"]).stderr, "");
 
     // Nothing is said while a rebase waits at a conflict.
     set(&ada, "B_KEY=plum-tree-6");
@@ -199,7 +206,7 @@ fn without_hooks_the_next_command_that_a_person_reads_says_it_once() {
     bob.try_git(["pull", "-q", "--rebase"]).exits(1);
     assert_eq!(bob.git_env(["list"]).stderr, "");
     bob.sh("echo both > code.txt && git add code.txt && GIT_EDITOR=true git rebase --continue");
-    bob.git_env(["list"]).stderr_has("the pull changed .env.encrypted: changed B_KEY\n");
+    bob.git_env(["list"]).stderr_has("incoming commits changed .env.encrypted: changed B_KEY\n");
 }
 
 #[test]
@@ -359,7 +366,7 @@ fn the_hook_compares_ciphertexts_if_the_identity_is_in_the_keychain() {
 
     set(&ada, "A_KEY=plum-tree-5");
     push(&ada);
-    bob.sh(pull_with_bus).stderr_has("the pull changed .env.encrypted: changed A_KEY\n");
+    bob.sh(pull_with_bus).stderr_has("incoming commits changed .env.encrypted: changed A_KEY\n");
     set(&ada, "B_KEY=plum-tree-6");
     ada.git_env(["key", "rotate"]);
     push(&ada);
@@ -369,7 +376,8 @@ fn the_hook_compares_ciphertexts_if_the_identity_is_in_the_keychain() {
     assert!(connections.try_recv().is_err());
 
     bob.sh(&format!("mv ~/aside {identity}"));
-    bob.git_env(["status"]).stdout_has("changed B_KEY; another encryption key\n");
+    bob.git_env(["status"])
+        .stdout_has("changed A_KEY, B_KEY; readers added: bob; another encryption key\n");
 }
 
 #[test]

@@ -52,7 +52,8 @@ pub fn record(ui: &mut Ui, caller: Caller, notes: &Notes, args: &RecordArgs) -> 
     let pulled = hook::record(caller, notes, &args.hook, &arguments);
     ui.report_messages();
     if let Some((notice, root)) = pulled {
-        // The hook cannot know the user's directory, and an absolute path works everywhere.
+        // The hook cannot know the user's directory: `git pull` empties GIT_PREFIX, also in a
+        // subdirectory. An absolute path works everywhere.
         pull_notice::print(ui, &notice, &|file| file.to_path(&root).display().to_string());
     }
     Ok(Exit::Done)

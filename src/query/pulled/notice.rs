@@ -6,6 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::changes::pulled_file;
+use super::net_changes::{net_changes, without_undone};
+use super::removed_readers::{RemainingAccess, remaining_access};
 use super::reports::{Reports, has_same_line, update_reports};
 use super::versions::Versions;
 use crate::crypto::IdentityStore;
@@ -21,10 +23,16 @@ const CHANGES_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 
 #[derive(Debug, Default, Serialize)]
 pub struct PullNotice {
-    /// The files of each pull, oldest pull first.
+    /// When the first of the pulls moved HEAD.
+    pub since: Option<Timestamp>,
+    /// What the pulls together have changed in each file.
     pub files: Vec<PulledFile>,
     /// The changes that needed no key, and that the files still have.
     pub reversals: Vec<Reversal>,
+    /// The returns to the newest version. They need no key either, but a repair is one of them.
+    pub restored: Vec<Reversal>,
+    /// The files that a removed reader can still read.
+    pub remaining_access: BTreeSet<RemainingAccess>,
     pub partly_checked: BTreeSet<TreePath>,
     /// The local values that override a value which was added or changed.
     pub hiding: Vec<LocalOverride>,
@@ -45,17 +53,23 @@ pub enum Occasion {
 
 impl PullNotice {
     fn of(reports: &[&PullReport], reversals: Vec<Reversal>) -> Self {
+        let (restored, reversals) = reversals.into_iter().partition(|it| it.kind.is_restoration());
         Self {
-            files: reports.iter().flat_map(|report| report.files.clone()).collect(),
+            since: reports.first().map(|report| report.arrived),
+            files: net_changes(reports),
             reversals,
+            restored,
             partly_checked: reports.iter().flat_map(|it| it.partly_checked.clone()).collect(),
             ..Self::default()
         }
     }
 
     fn unless_empty(self) -> Option<Self> {
-        let is_empty =
-            self.files.is_empty() && self.reversals.is_empty() && self.partly_checked.is_empty();
+        let is_empty = self.files.is_empty()
+            && self.reversals.is_empty()
+            && self.restored.is_empty()
+            && self.remaining_access.is_empty()
+            && self.partly_checked.is_empty();
         (!is_empty).then_some(self)
     }
 }
@@ -66,17 +80,28 @@ pub fn pull_notice(
     selection: &Selection,
     occasion: Occasion,
 ) -> Option<PullNotice> {
-    if occasion == Occasion::Command
-        && !(project.store.has_unreported_pull() && project.store.may_record())
-    {
+    if occasion == Occasion::Command && !project.store.may_have_unreported_pull() {
         return None;
     }
     without_side_effects(project, || {
         let mut versions = Versions::new(project);
-        let Reports { new, .. } = update_reports(&mut versions, occasion == Occasion::Hook)?;
+        let Reports { earlier, new, .. } =
+            update_reports(&mut versions, occasion == Occasion::Hook)?;
         let (reports, reversals) = still_true(&mut versions, &new)?;
         let mut notice = PullNotice::of(&reports, reversals);
         if !notice.files.is_empty() {
+            // The removal and the other file may come with different pulls.
+            let mut remaining =
+                find_remaining_access(&mut versions, earlier.iter().chain(&new), false);
+            let removals = Vec::from_iter(new.iter().flat_map(|report| &report.removed_readers));
+            remaining.retain(|it| {
+                let adds_reader = |file: &PulledFile| {
+                    file.file == it.file && file.readers_added.contains(&it.name)
+                };
+                removals.iter().any(|removed| removed.file == it.removed_from)
+                    || notice.files.iter().any(adds_reader)
+            });
+            notice.remaining_access = remaining;
             let is_compared = add_effects(project, selection, &mut notice, None);
             let is_unknown = notice.files.iter().any(|file| file.values_unknown);
             notice.needs_keychain = (is_unknown || !is_compared.unwrap_or(false))
@@ -94,7 +119,7 @@ pub fn pulls_in_status(
 ) -> Option<PullNotice> {
     without_side_effects(project, || {
         let mut versions = Versions::new(project);
-        let Reports { mut earlier, new } = update_reports(&mut versions, false)?;
+        let Reports { mut earlier, new, expired } = update_reports(&mut versions, false)?;
         // Unlike a hook, `status` may have opened the keychain.
         for PullReport { from, to, files, .. } in &mut earlier {
             for file in files.iter_mut().filter(|file| file.values_unknown) {
@@ -111,11 +136,25 @@ pub fn pulls_in_status(
             reports.extend(newest);
         }
         let mut notice = PullNotice::of(&reports, reversals);
+        let files = std::mem::take(&mut notice.files).into_iter();
+        notice.files =
+            files.filter_map(|net| without_undone(&mut versions, &reports, net)).collect();
+        notice.remaining_access = find_remaining_access(&mut versions, &earlier, false);
+        notice.remaining_access.extend(find_remaining_access(&mut versions, &expired, true));
         if !notice.files.is_empty() {
             _ = add_effects(project, selection, &mut notice, Some(services));
         }
         Ok(notice)
     })
+}
+
+fn find_remaining_access<'a>(
+    versions: &mut Versions,
+    reports: impl IntoIterator<Item = &'a PullReport>,
+    only_unseen: bool,
+) -> BTreeSet<RemainingAccess> {
+    let removed = Vec::from_iter(reports.into_iter().flat_map(|it| it.removed_readers.clone()));
+    remaining_access(versions, &removed, only_unseen).unwrap_or_default()
 }
 
 /// The user did not ask for the notice, so it opens no keychain, adds no note, and never fails.
@@ -143,10 +182,11 @@ fn still_true<'a>(
         for reversal in report.reversals.iter().filter(|it| !absent.contains(&it.commit.id)) {
             let file = &reversal.file;
             let pair = compared.entry(file).or_insert_with(|| {
-                [versions.in_commit(&report.to, file), versions.in_work_tree(file)]
+                (versions.in_commit(&report.to, file), versions.in_work_tree(file))
             });
-            if !matches!(pair, [Ok(then), Ok(now)] if has_same_line(reversal, then, now) == Some(false))
-            {
+            let has_changed = matches!(pair, (Ok(then), Ok(sides))
+                if sides.iter().all(|now| has_same_line(reversal, then, now) == Some(false)));
+            if !has_changed {
                 newest.insert((file, reversal.kind, &reversal.name), reversal.clone());
             }
         }

@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::changes::pulled_file;
+use super::changes::changed_by_others;
+use super::removed_readers::{remaining_access, removed_readers};
 use super::reversals::{Origins, find_reversals};
 use super::versions::Versions;
 use crate::error::Result;
 use crate::format::FileFormat;
 use crate::fs::TreePath;
-use crate::git::Pull;
-use crate::project::Project;
+use crate::git::{Pull, PullKind};
+use crate::project::{Project, Selection};
+use crate::secret::Redactor;
 use crate::store::{FileVersion, PullReport, PullReports, Reversal, ReversalKind};
+use crate::value::Value;
 
 /// How long a report is kept. That covers a weekend, and a few days away.
 const REPORT_LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -21,76 +24,79 @@ pub struct Reports {
     /// The reports that an earlier command has shown, oldest first.
     pub earlier: Vec<PullReport>,
     pub new: Vec<PullReport>,
+    /// Older reports, which are kept because a reader whom they removed has another file.
+    pub expired: Vec<PullReport>,
 }
 
 /// Brings the stored reports up to date. In the last hook of a pull, git has not yet removed its
-/// own state. A work tree without a history stores nothing, and gets a report of its last pull.
+/// own state.
 pub fn update_reports(versions: &mut Versions, is_last_hook: bool) -> Result<Reports> {
     let project = versions.project;
     let is_rebasing = !is_last_hook && project.repo().is_rebasing();
     let is_merging = !is_last_hook && project.repo().has_stopped_merge();
     let store = &project.store;
     let oldest = Timestamp::now() - REPORT_LIFETIME;
-    let stored = if store.has_history() { store.pull_reports()? } else { None };
-    let PullReports { reflog_position, examined, pulls: mut earlier } = stored.unwrap_or_default();
-    earlier.retain(|report| report.noticed > oldest);
+    let is_kept = store.keeps_pull_reports();
+    let stored = if is_kept { store.pull_reports()? } else { None };
+    let stamp = project.repo().reflog_stamp();
+    let has_moved = stored.as_ref().is_none_or(|stored| stored.reflog_stamp != stamp);
+    let PullReports { reflog_position, examined, pulls, .. } = stored.unwrap_or_default();
+    let (earlier, mut expired): (Vec<_>, _) = pulls.into_iter().partition(|it| it.noticed > oldest);
+    expired.retain(|report| {
+        !remaining_access(versions, &report.removed_readers, true).is_ok_and(|it| it.is_empty())
+    });
+    let mut reports = Reports { earlier, new: Vec::new(), expired };
+    if !has_moved && !store.has_unreported_pull() {
+        return Ok(reports);
+    }
 
     let reflog = project.repo().reflog()?;
     let Some(mut pulls) = reflog.pulls_since(&reflog_position, is_rebasing) else {
-        return Ok(Reports { earlier, new: Vec::new() });
+        return Ok(reports);
     };
     if !reflog.has_position(&reflog_position) {
         pulls.retain(|pull| pull.time > oldest.max(examined));
     }
-    if !store.has_history() {
-        pulls = Vec::from_iter(pulls.pop());
-    }
-    let has_pulls = !pulls.is_empty();
-    let own = reflog.own_commits();
-    let mut new = Vec::new();
-    for pull in join_consecutive(pulls) {
-        let Some(mut report) = examine(versions, &pull, &own)? else { continue };
-        report.reversals.retain(|it| !repairs_any(versions, it, &pull, earlier.iter().chain(&new)));
-        new.push(report);
-    }
-    if store.has_history() && store.may_record() {
+    reports.new = examine_all(versions, pulls)?;
+    if is_kept && store.may_record() {
+        let all = [&reports.expired, &reports.earlier, &reports.new];
         // The user must get the report even if it cannot be stored.
-        if has_pulls {
-            let pulls = earlier.iter().chain(&new).cloned().collect();
-            _ = store.write_pull_reports(&PullReports {
-                reflog_position: reflog.position(),
-                examined: Timestamp::now(),
-                pulls,
-            });
-        }
+        _ = store.write_pull_reports(&PullReports {
+            reflog_position: reflog.position(),
+            examined: Timestamp::now(),
+            reflog_stamp: stamp,
+            pulls: all.into_iter().flatten().cloned().collect(),
+        });
         if store.has_unreported_pull() && !is_merging {
             _ = store.clear_unreported_pull();
         }
     }
-    Ok(Reports { earlier, new })
+    Ok(reports)
 }
 
-/// Makes one pull of several that follow each other directly.
-fn join_consecutive(pulls: Vec<Pull>) -> Vec<Pull> {
-    let mut joined: Vec<Pull> = Vec::new();
-    for pull in pulls {
-        match joined.last_mut() {
-            Some(last)
-                if last.to == pull.from && !last.is_plain_rebase && !pull.is_plain_rebase =>
-            {
-                *last = Pull { from: last.from.clone(), ..pull };
-            }
-            _ => joined.push(pull),
-        }
+/// Pulls that follow each other directly get one report.
+fn examine_all(versions: &mut Versions, pulls: Vec<Pull>) -> Result<Vec<PullReport>> {
+    if pulls.is_empty() {
+        return Ok(Vec::new());
     }
-    joined
+    let repo = versions.project.repo();
+    let own = repo.own_commits()?;
+    let mut joined: Vec<Pull> = Vec::new();
+    for pull in pulls.into_iter().filter_map(|pull| repo.without_known_commits(pull, &own)) {
+        let separate = match joined.last_mut() {
+            Some(last) => last.join(pull),
+            None => Some(pull),
+        };
+        joined.extend(separate);
+    }
+    joined.iter().filter_map(|pull| examine(versions, pull, &own).transpose()).collect()
 }
 
 /// Returns `None` if the pull did nothing to the shared config.
 fn examine(
     versions: &mut Versions,
     pull: &Pull,
-    own: &BTreeSet<&str>,
+    own: &BTreeSet<String>,
 ) -> Result<Option<PullReport>> {
     let project = versions.project;
     let repo = project.repo();
@@ -112,20 +118,33 @@ fn examine(
     if changed.is_empty() && encrypted.is_empty() {
         return Ok(None);
     }
-    if pull.is_plain_rebase && repo.commits_not_in(&pull.from, [pull.base.as_str()])?.is_empty() {
+    if pull.kind == PullKind::PlainRebase
+        && repo.commits_not_in(&pull.from, [pull.base.as_str()])?.is_empty()
+    {
         // The user has only edited their own commits.
         return Ok(None);
     }
 
+    let mut log = Vec::new();
+    if !changed.is_empty() {
+        let range = [pull.to.clone(), format!("^{}", pull.from)];
+        (log, _) = repo.file_log(&range, &Vec::from_iter(&changed))?;
+    }
+    let files: Vec<_> = changed
+        .iter()
+        .filter_map(|path| changed_by_others(versions, pull, path, &log, own))
+        .collect();
     let mut report = PullReport {
         noticed: Timestamp::now(),
+        arrived: pull.time,
         from: pull.from.clone(),
         to: pull.to.clone(),
         base: pull.base.clone(),
-        files: changed
+        removed_readers: files
             .iter()
-            .filter_map(|path| pulled_file(versions, [&pull.from, &pull.to], path))
+            .flat_map(|it| removed_readers(versions, pull, it, &log))
             .collect(),
+        files,
         reversals: Vec::new(),
         partly_checked: Vec::new(),
     };
@@ -141,10 +160,28 @@ fn examine(
             }
         }
         report.reversals.retain(|reversal| !is_rename(versions, pull, reversal, &encrypted));
+        redact_authors(project, &mut report.reversals);
     }
     let is_empty =
         report.files.is_empty() && report.reversals.is_empty() && report.partly_checked.is_empty();
     Ok((!is_empty).then_some(report))
+}
+
+/// An author's name is any text, so it can hold a secret.
+fn redact_authors(project: &Project, reversals: &mut [Reversal]) {
+    if reversals.is_empty() {
+        return;
+    }
+    let selection = Selection::root();
+    let redactor = project
+        .read_without_trusting(&selection)
+        .and_then(|state| project.redactor_for_state(&selection, &state))
+        .unwrap_or_else(|_| Redactor::by_shape());
+    for Reversal { commit, replaced_by, .. } in reversals {
+        for label in replaced_by.iter_mut().chain([commit]) {
+            label.author = redactor.text(&Value::new(&label.author)).as_str().to_owned();
+        }
+    }
 }
 
 /// The config files that are recorded, or in a work tree without a history, that exist.
@@ -176,27 +213,6 @@ fn is_rename(
     others.iter().filter_map(|path| versions.in_commit(&pull.to, path).ok()).any(|new| {
         data_key_id(&new) == data_key_id(&old) && old.keys_that_may_differ(&new).is_empty()
     })
-}
-
-/// Whether `reversal` is what one of the `reports` has asked for. A teammate who brings the newer
-/// value back also returns to an earlier ciphertext.
-fn repairs_any<'a>(
-    versions: &mut Versions,
-    reversal: &Reversal,
-    pull: &Pull,
-    reports: impl Iterator<Item = &'a PullReport>,
-) -> bool {
-    let is_same_line =
-        |other: &&Reversal| other.file == reversal.file && other.name == reversal.name;
-    let reported = reports.flat_map(|report| &report.reversals).filter(is_same_line).last();
-    let Some(reported) = reported else { return false };
-    let Some(commit) = &reported.restore_from else {
-        return reversal.kind == ReversalKind::ValueDeleted;
-    };
-    match [commit, &pull.to].map(|commit| versions.in_commit(commit, &reversal.file)) {
-        [Ok(wanted), Ok(now)] => has_same_line(reversal, &wanted, &now) == Some(true),
-        _ => false,
-    }
 }
 
 /// Whether two versions agree in the line that `reversal` is about. `None` if that is not known.

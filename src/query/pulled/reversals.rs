@@ -3,10 +3,12 @@
 //!
 //! A teammate who removes a value or returns to an old one makes exactly the same change, so the
 //! result says what happened, and not whether it was intended. The cost is linear in the size of
-//! the versions, and only a change of the data key needs any decryption.
+//! the versions.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
+use super::events::{Event, find_aliases, line, list_events};
+use super::newest::NewerLines;
 use super::rows::{RowHistory, Rows, Step, Subject, rows_of};
 use super::versions::Versions;
 use crate::error::Result;
@@ -19,25 +21,9 @@ pub struct Origins<'a> {
     pub pull: &'a Pull,
     /// The commits that the pull added to HEAD's history.
     pub pulled: BTreeSet<String>,
-    /// The commits that were made in this work tree.
-    pub own: &'a BTreeSet<&'a str>,
+    /// The commits that were made in this clone.
+    pub own: &'a BTreeSet<String>,
 }
-
-/// A line that differs between a commit and one of its parents. `None` is a missing line.
-struct Event<'a> {
-    /// The position of the commit in the history.
-    index: usize,
-    step: &'a Step,
-    parent: usize,
-    old: Option<&'a str>,
-    new: Option<&'a str>,
-    /// False if the commit is a merge that took the line from another parent.
-    is_written: bool,
-    is_pulled: bool,
-}
-
-/// For the ciphertext of a value that got a new data key, its ciphertext under the first key.
-type Aliases<'a> = HashMap<&'a str, &'a str>;
 
 /// Returns the reversals in `path`, and whether every version that the pull brought was read.
 pub fn find_reversals(
@@ -52,11 +38,15 @@ pub fn find_reversals(
     let Some(after) = rows_in(&origins.pull.to)? else { return Ok((Vec::new(), true)) };
     let before = rows_in(&origins.pull.from)?;
     let listed = versions.project.repo().version_steps(&origins.pull.to, path)?;
-    let history = RowHistory::read(versions, path, listed, after.is_empty())?;
-    let aliases = find_aliases(versions, origins, path, &history.steps);
+    let mut history = RowHistory::read(versions, path, listed, after.is_empty())?;
+    // A pulled commit that branches off an old one must not seem older than the known commits.
+    history.steps.sort_by_key(|step| origins.pulled.contains(&step.git.commit.id));
+    let aliases = find_aliases(versions, &origins.pulled, path, &history.steps);
 
     let mut found = Vec::new();
-    let events = list_events(&history.steps, origins, &aliases);
+    let events = list_events(&history.steps, &origins.pulled, &aliases);
+    let mut newer_lines = NewerLines::new(versions, path, &origins.pull.to, &history.steps);
+    let mut is_file_restored = false;
     for (subject, events) in &events {
         let line_before = before.as_ref().map(|rows| line(rows, subject, &aliases));
         let current = line(&after, subject, &aliases);
@@ -66,20 +56,30 @@ pub fn find_reversals(
         let has_same_key = [&event.step.parents[event.parent], &event.step.rows]
             .iter()
             .all(|rows| rows.get(&Subject::DataKey) == after.get(&Subject::DataKey));
-        let (kind, name) = match (subject, current) {
-            (Subject::DataKey, Some(_)) => (ReversalKind::FilePutBack, None),
-            (Subject::DataKey, None) => (ReversalKind::FileDeleted, None),
-            (Subject::Reader(name), None) if has_same_key => {
-                (ReversalKind::ReaderDeleted, Some(name.clone()))
+        let (name, restore_from) = match subject {
+            Subject::Reader(name) => (Some(name.clone()), None),
+            Subject::DataKey | Subject::Value(_) => {
+                let name = if let Subject::Value(name) = subject { Some(name) } else { None };
+                let lines = [line_before.flatten(), current];
+                (name.cloned(), newer_lines.commit_with_newer_line(name, events, lines))
             }
-            (Subject::Reader(_), _) => continue,
-            (Subject::Value(name), Some(_)) => (ReversalKind::ValuePutBack, Some(name.clone())),
-            (Subject::Value(name), None) => (ReversalKind::ValueDeleted, Some(name.clone())),
         };
-        let restore_from = match subject {
-            Subject::Value(_) => commit_with_newer_value(events, event, line_before, origins.pull),
-            _ => event.parent_commit(),
+        let kind = match (subject, current.is_some(), restore_from.is_some()) {
+            (Subject::Reader(_), false, _) if has_same_key => ReversalKind::ReaderDeleted,
+            // A line that never had a valid value is no loss.
+            (Subject::Reader(_), ..) | (_, false, false) => continue,
+            (Subject::DataKey, true, true) => ReversalKind::FilePutBack,
+            (Subject::DataKey, true, false) => ReversalKind::FileRestored,
+            (Subject::DataKey, false, true) => ReversalKind::FileDeleted,
+            (Subject::Value(_), true, true) => ReversalKind::ValuePutBack,
+            (Subject::Value(_), true, false) => ReversalKind::ValueRestored,
+            (Subject::Value(_), false, true) => ReversalKind::ValueDeleted,
         };
+        // The return of the file explains the return of its values.
+        is_file_restored |= kind == ReversalKind::FileRestored;
+        if is_file_restored && kind == ReversalKind::ValueRestored {
+            continue;
+        }
         let reversal = Reversal {
             file: path.clone(),
             kind,
@@ -90,11 +90,11 @@ pub fn find_reversals(
         };
         found.push((subject, event, reversal));
         // The data key comes first. If it went back, so did every other line.
-        if **subject == Subject::DataKey {
+        if **subject == Subject::DataKey && !is_file_restored {
             break;
         }
     }
-    found.retain(|(_, event, _)| !origins.own.contains(event.step.git.commit.as_str()));
+    found.retain(|(_, event, _)| !origins.own.contains(event.step.git.commit.id.as_str()));
     if !found.is_empty() {
         let own = own_steps_outside(versions, origins, path, &history)?;
         found.retain(|(subject, event, _)| !own.iter().any(|own| event.is_copy_of(own, subject)));
@@ -103,72 +103,9 @@ pub fn find_reversals(
     Ok((found.into_iter().map(|(.., reversal)| reversal).collect(), is_complete))
 }
 
-fn line<'a>(rows: &'a Rows, subject: &Subject, aliases: &Aliases<'a>) -> Option<&'a str> {
-    let text = rows.get(subject)?.as_str();
-    Some(aliases.get(text).copied().unwrap_or(text))
-}
-
 fn label(step: &Step) -> CommitLabel {
-    let git = &step.git;
-    CommitLabel { id: git.commit.clone(), author: git.author.clone(), timestamp: git.time }
-}
-
-/// Links the ciphertexts across each new data key that the pull brought, so that a rotation cannot
-/// hide a value that was put back before it. Values that cannot be compared count as unchanged.
-fn find_aliases<'a>(
-    versions: &mut Versions,
-    origins: &Origins,
-    path: &TreePath,
-    steps: &'a [Step],
-) -> Aliases<'a> {
-    let mut aliases = Aliases::new();
-    let mut data_keys = HashSet::new();
-    for Step { git, rows, parents } in steps {
-        data_keys.extend(parents.iter().map(|rows| rows.get(&Subject::DataKey)));
-        let has_new_key = data_keys.insert(rows.get(&Subject::DataKey));
-        let Some((parent, _)) = git.parents.first() else { continue };
-        if !has_new_key || !origins.pulled.contains(&git.commit) {
-            continue;
-        }
-        let [Ok(old), Ok(new)] = [parent, &git.commit].map(|id| versions.in_commit(id, path))
-        else {
-            continue;
-        };
-        for (subject, ciphertext) in rows.iter() {
-            if let Subject::Value(name) = subject
-                && let Some(earlier) = line(&parents[0], subject, &aliases)
-                && old.value(name).equals(&new.value(name)) != Some(false)
-            {
-                aliases.insert(ciphertext, earlier);
-            }
-        }
-    }
-    aliases
-}
-
-/// The events of each line, oldest first.
-fn list_events<'a>(
-    steps: &'a [Step],
-    origins: &Origins,
-    aliases: &Aliases<'a>,
-) -> BTreeMap<&'a Subject, Vec<Event<'a>>> {
-    let mut events = BTreeMap::<_, Vec<_>>::new();
-    for (index, step) in steps.iter().enumerate() {
-        let is_pulled = origins.pulled.contains(&step.git.commit);
-        for (parent, old_rows) in step.parents.iter().enumerate() {
-            let removed = old_rows.keys().filter(|subject| !step.rows.contains_key(subject));
-            for subject in step.rows.keys().chain(removed) {
-                let [old, new] = [old_rows, &step.rows].map(|rows| line(rows, subject, aliases));
-                if old != new {
-                    let is_written =
-                        step.parents.iter().all(|it| line(it, subject, aliases) != new);
-                    let event = Event { index, step, parent, old, new, is_written, is_pulled };
-                    events.entry(subject).or_default().push(event);
-                }
-            }
-        }
-    }
-    events
+    let commit = &step.git.commit;
+    CommitLabel { id: commit.id.clone(), author: commit.author.clone(), timestamp: commit.time }
 }
 
 /// The pulled event that returned to the `current` line, and the event that had replaced that line.
@@ -198,27 +135,6 @@ fn find_return<'e, 'a>(
     Some((event, replacement))
 }
 
-/// The commit from which a value should be restored. The parent of `reversal` is the last choice,
-/// because it may have another old value. Only a new ciphertext shows that its writer had the key.
-fn commit_with_newer_value(
-    events: &[Event],
-    reversal: &Event,
-    before: Option<Option<&str>>,
-    pull: &Pull,
-) -> Option<String> {
-    let mut seen = HashSet::new();
-    let mut newest = None;
-    for event in events {
-        seen.extend(event.old);
-        let is_new = event.new.is_some_and(|line| seen.insert(line));
-        if is_new && event.is_pulled && event.new != reversal.new {
-            newest = Some(event.step.git.commit.clone());
-        }
-    }
-    let is_newer_before = before.flatten().is_some_and(|line| Some(line) != reversal.new);
-    newest.or_else(|| is_newer_before.then(|| pull.from.clone())).or(reversal.parent_commit())
-}
-
 /// The user's own changes to the file that are not in HEAD's history, because a squash or a rebase
 /// on the server has replaced their commits.
 fn own_steps_outside(
@@ -227,22 +143,8 @@ fn own_steps_outside(
     path: &TreePath,
     history: &RowHistory,
 ) -> Result<Vec<Step>> {
-    let merged: HashSet<_> = history.steps.iter().map(|step| step.git.commit.as_str()).collect();
-    let outside = origins.own.iter().copied().filter(|commit| !merged.contains(commit));
+    let merged: HashSet<_> = history.steps.iter().map(|step| step.git.commit.id.as_str()).collect();
+    let outside = origins.own.iter().map(String::as_str).filter(|commit| !merged.contains(commit));
     let listed = versions.project.repo().version_steps_of(outside, path)?;
     Ok(RowHistory::read(versions, path, listed, true)?.steps)
-}
-
-impl Event<'_> {
-    /// The parent, if it has the line.
-    fn parent_commit(&self) -> Option<String> {
-        self.old.and(self.step.git.parents.get(self.parent)).map(|(commit, _)| commit.clone())
-    }
-
-    /// Whether `other` has the same author, and made the same change to the line.
-    fn is_copy_of(&self, other: &Step, subject: &Subject) -> bool {
-        other.git.author == self.step.git.author
-            && other.rows.get(subject) == self.step.rows.get(subject)
-            && other.parents[0].get(subject) == self.step.parents[self.parent].get(subject)
-    }
 }

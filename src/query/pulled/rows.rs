@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::versions::Versions;
 use crate::error::Result;
-use crate::format::Envelope;
+use crate::format::{Envelope, SHORT_KEY_ID_LENGTH};
 use crate::fs::TreePath;
 use crate::git::VersionStep;
 use crate::value::Content;
@@ -41,7 +41,10 @@ pub struct RowHistory {
 
 /// Returns `None` for a damaged file, and for the file of another program.
 pub fn rows_of(path: &TreePath, content: &Content) -> Option<Rows> {
-    let Envelope { key, readers, values, .. } = Envelope::parse(path, content).ok()??;
+    let Envelope { key, mut readers, values, .. } = Envelope::parse(path, content).ok()??;
+    // A line that a merge has left under an earlier key gives no access.
+    let short_id = &key.name[..SHORT_KEY_ID_LENGTH];
+    readers.retain(|row| row.data.rsplit(' ').next().is_some_and(|it| it.starts_with(short_id)));
     let mut rows = Rows::from([(Subject::DataKey, key.name)]);
     rows.extend(readers.into_iter().map(|row| (Subject::Reader(row.name), String::new())));
     rows.extend(values.into_iter().map(|row| (Subject::Value(row.name), row.data)));
@@ -70,7 +73,7 @@ impl RowHistory {
                     Some(rows_of(path, &content).map(Rc::new))
                 });
                 if version.is_none() {
-                    unread_commits.push(step.commit.clone());
+                    unread_commits.push(step.commit.id.clone());
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Reads the versions that shared files have in commits.
 
 use crate::error::Result;
-use crate::format::{Envelope, FileFormat};
+use crate::format::{ConflictedEnvelope, Envelope, FileFormat, Side};
 use crate::fs::TreePath;
 use crate::git::BlobReader;
 use crate::project::Project;
@@ -49,9 +49,19 @@ impl<'a> Versions<'a> {
         self.parse(path, content.as_ref())
     }
 
-    pub fn in_work_tree(&mut self, path: &TreePath) -> Result<FileVersion> {
+    /// The bytes of `path` in the work tree, or of both sides if it is an encrypted file in conflict.
+    pub fn work_tree_sides(&self, path: &TreePath) -> Result<Vec<Option<Content>>> {
         let content = self.project.store.read_file(path)?;
-        self.parse(path, content.as_ref())
+        if let Some(content) = content.as_ref().filter(|_| FileFormat::of(path).has_envelope())
+            && let Some(conflicted) = ConflictedEnvelope::parse(path, content)?
+        {
+            return Ok(Side::BOTH.map(|side| Some(conflicted.side_content(side))).into());
+        }
+        Ok(vec![content])
+    }
+
+    pub fn in_work_tree(&mut self, path: &TreePath) -> Result<Vec<FileVersion>> {
+        self.work_tree_sides(path)?.iter().map(|side| self.parse(path, side.as_ref())).collect()
     }
 
     pub fn parse(&mut self, path: &TreePath, content: Option<&Content>) -> Result<FileVersion> {
