@@ -56,6 +56,9 @@ pub fn check(
     let env_files = &search.files;
     let mut state = project.load_layers(selection, &[])?;
     project.load_found_files(selection, &mut state, &search)?;
+    if project.repo().lacks_git() {
+        project.require_config_file(selection, &state)?;
+    }
     let mut templates = detect::load_templates(project, env_files);
     templates.retain(|template| {
         let directory = template.target.parent();
@@ -77,6 +80,7 @@ pub fn check(
     };
     checker.check_directories(&templates)?;
     checker.check_standalone_files();
+    checker.check_environment()?;
     // An invalid pattern in the settings is an error, even if its variable is not set.
     for rule in project.config.rules.values() {
         rule.pattern()?;
@@ -88,6 +92,7 @@ pub fn check(
     let Checker { mut problems, mut layers, mut hidden_layers, .. } = checker;
     for problem in &mut problems {
         report_at_symlink_target(project, &state, problem);
+        project.fit_to_repo(&mut problem.message, &mut problem.hint);
     }
     problems.sort();
     problems.dedup();
@@ -239,6 +244,20 @@ impl Checker<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Reports a named environment that has no file. It is an error where `run` would fail.
+    fn check_environment(&mut self) -> Result<()> {
+        match self.project.require_environment(self.selection, self.state) {
+            Err(error) if error.kind == Kind::Refused => {
+                let lacks_git = self.project.repo().lacks_git();
+                let severity = if lacks_git { Severity::Error } else { Severity::Warning };
+                self.problems
+                    .push(Problem { severity, ..Problem::from_error("environment", error) });
+                Ok(())
+            }
+            other => other,
+        }
     }
 
     /// Reports the standalone files that cannot be read. A `.cfg` file need not be INI.

@@ -20,7 +20,7 @@ pub fn diff(ui: &mut Ui, diff: &ConflictDiff) {
     for key in &diff.sides {
         ui.line(RED, format!("  {}", key.variable));
         let rows = [side_row("--ours", &key.ours), side_row("--theirs", &key.theirs)];
-        table(ui, "    ", [BOLD, DIM, PLAIN], rows.into_iter());
+        table(ui, "    ", [BOLD, DIM, PLAIN], rows);
     }
     ending(ui, &diff.summary);
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::recipient::encrypt_for;
 use super::{DataKey, digest, keychain};
-use crate::diagnostic::PlatformHint;
+use crate::diagnostic::{ContainerHint, PlatformHint};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, Lock};
 
@@ -300,11 +300,31 @@ impl Keyring {
         Lock::acquire(&self.path.with_extension("lock"))
     }
 
+    /// Why the identity that the environment should give is not there, if that is the case.
+    pub fn environment_error(&self) -> Option<Error> {
+        if self.named_file().is_some_and(|file| !file.exists()) {
+            return Some(self.missing_file_error());
+        }
+        let is_key_empty = env::var_os("GIT_ENV_KEY").is_some()
+            && self.identity_store() != IdentityStore::Environment;
+        is_key_empty.then(|| {
+            Error::new(Kind::Identity, "GIT_ENV_KEY is empty").hint(PlatformHint::FillKeyVariable)
+        })
+    }
+
+    fn missing_file_error(&self) -> Error {
+        let path = self.path.to_string_lossy();
+        if path.contains("AGE-SECRET-KEY-") {
+            let message = "GIT_ENV_IDENTITY holds a private key, and not the path of a file";
+            return Error::new(Kind::Identity, message).hint(ContainerHint::GiveReadersKey);
+        }
+        Error::new(Kind::Identity, format!("GIT_ENV_IDENTITY names {path}, which is missing"))
+            .hint(PlatformHint::FixIdentityPath)
+    }
+
     fn create(&self) -> Result<&Identity> {
         if self.named_by_user {
-            let message =
-                format!("GIT_ENV_IDENTITY names {}, which is missing", self.path.display());
-            return Err(Error::new(Kind::Identity, message).hint(PlatformHint::FixIdentityPath));
+            return Err(self.missing_file_error());
         }
         let _lock = self.lock()?;
         if let Some(identity) = self.load()? {

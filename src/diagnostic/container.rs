@@ -11,13 +11,21 @@ pub enum ContainerNote {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ContainerHint {
+    /// `example` is a file that the environment would read.
+    AddEnvironmentFile {
+        example: Option<String>,
+    },
     AllowFile {
         path: String,
     },
     AllowReferences,
+    CopyConfigFiles,
     /// Git refuses a repository of another user.
     DeclareSafeDirectory,
     GiveProjectOneOwner,
+    GiveReadersKey,
+    LeaveOutUnreadableFile,
     /// The clone has no record of an encrypted file, and its first commit cannot be read.
     OpenFileWithGit,
+    SettleConflictInClone,
 }

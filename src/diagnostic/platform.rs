@@ -17,6 +17,7 @@ pub enum PlatformHint {
     /// The file that holds the public key of an identity in the keychain is damaged.
     RestoreKeychainMarker,
     UnlockKeychain,
+    FillKeyVariable,
     FixIdentityPath,
     UnsetIdentityVariable,
     /// Describes what a valid identity looks like.

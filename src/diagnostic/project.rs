@@ -8,6 +8,9 @@ pub enum ProjectNote {
         file: String,
     },
     /// The selected environment has no file, and another environment has a similar name.
+    ConsentVariableIgnored {
+        key: String,
+    },
     EnvironmentMayBeTypo {
         environment: String,
         similar: String,

@@ -55,6 +55,7 @@ pub enum RunHint {
         names: Vec<String>,
     },
     PatternRules,
+    RepeatOnly,
     RevealOrOmitSecrets,
     UseDirenvLine,
     UseRunInsteadOfShell,

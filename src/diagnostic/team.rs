@@ -42,6 +42,7 @@ pub enum TeamHint {
     // Readers and keys.
     ApplyStagedFile,
     CreateEncryptedFile,
+    SetFirstEncryptedValue { file: String },
     GivePublicKey,
     RemoveReaderFirst { name: String },
     CurrentReaders { names: Vec<String> },

@@ -196,7 +196,8 @@ impl ConflictedEnvelope {
             let body = line.trim();
             if is_ours[index] {
                 let is_unused_title = their_titles.contains(body) && !our_titles.contains(body);
-                if !is_unused_title && !(follows_removed_title && body.is_empty()) {
+                let is_unused_blank = follows_removed_title && body.is_empty();
+                if !is_unused_title && !is_unused_blank {
                     kept.push(line);
                 }
                 follows_removed_title = is_unused_title;

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access, geteuid};
 
 /// A directory in which every file is missing, and which not even root can create.
@@ -16,6 +17,11 @@ pub fn is_closed_to_user(path: &Path) -> bool {
     }
     let nearest = path.ancestors().find_map(|directory| directory.metadata().ok());
     nearest.is_some_and(|metadata| metadata.uid() != geteuid().as_raw())
+}
+
+/// Whether the modes keep this user from reading `path`.
+pub fn is_read_denied(path: &Path) -> bool {
+    access(path, AccessFlags::R_OK) == Err(Errno::EACCES)
 }
 
 /// Whether the modes and the mount let this user create files in `path`, which need not exist yet.

@@ -21,7 +21,8 @@ mod set_aside;
 mod write;
 
 pub use access::{
-    NOWHERE, has_familiar_owner, is_closed_to_user, is_on_same_file_system, is_writable_directory,
+    NOWHERE, has_familiar_owner, is_closed_to_user, is_on_same_file_system, is_read_denied,
+    is_writable_directory,
 };
 pub use change_times::{ChangeTime, ChangeTimes};
 pub use concurrent::write_concurrently;

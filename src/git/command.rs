@@ -27,6 +27,11 @@ pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
+/// The program of a command that must not run, because the project is read without git. `start`
+/// turns it into an error, so the code that builds a command needs no check of its own. The path
+/// cannot exist, so nothing runs even if the command is started in another way.
+const REFUSED_PROGRAM: &str = NOWHERE;
+
 /// Whether PATH has git. Under `git env`, its first directory does.
 pub(super) fn is_git_installed() -> bool {
     // Without PATH, the system looks for programs in these directories.
@@ -57,11 +62,11 @@ pub(super) fn git_for_other_repository(directory: &Path) -> Command {
 }
 
 impl Repo {
-    /// A git command that runs at the root of this work tree.
+    /// A git command that runs at the root of this work tree. Without git, starting it fails.
     pub(super) fn git(&self) -> Command {
         if self.lacks_git() {
             // With `GIT_DIR`, git would skip its check of the owner. So no git may start at all.
-            return Command::new(NOWHERE);
+            return Command::new(REFUSED_PROGRAM);
         }
         if self.ignores_git_variables {
             return git_for_other_repository(&self.root);
@@ -113,7 +118,7 @@ pub(super) fn spawn_error(cause: io::Error) -> Error {
 }
 
 pub(super) fn start(command: &mut Command) -> Result<Child> {
-    if command.get_program() == NOWHERE {
+    if command.get_program() == REFUSED_PROGRAM {
         let message = "this needs git, and a repository that git can use";
         return Err(Error::new(Kind::NotARepository, message));
     }

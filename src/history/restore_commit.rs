@@ -85,11 +85,8 @@ fn secrets_of_commit(
 /// Anyone can commit a file under a key of their own, with values of their choice.
 fn check_values_are_trusted(current: &State, file: &TreePath, version: &FileVersion) -> Result<()> {
     let Some(committed) = &version.encrypted else { return Ok(()) };
-    let is_own_key = |id: &str| id == committed.key_id();
     let is_trusted = match current.encrypted_file(file)? {
-        Some(now) => {
-            is_own_key(now.key_id()) || now.key()?.previous_ids().any(|id| is_own_key(&id))
-        }
+        Some(now) => now.key_id() == committed.key_id() || now.key()?.replaces(committed.key_id()),
         None => false,
     };
     if !is_trusted {

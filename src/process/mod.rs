@@ -54,7 +54,9 @@ use linux as system;
 use portable as system;
 pub use program_path::{program_path, quoted_program_path};
 pub use prompting::{ProgramOutput, PromptingProgram, search_path};
-pub use shell_copies::{COPIES_VARIABLE, describe_copies, remove_shell_copies, shell_copies_in};
+pub use shell_copies::{
+    COPIES_VARIABLE, DIRENV_STATE, describe_copies, remove_shell_copies, take_shell_copies,
+};
 pub use shutdown::ShutdownSignals;
 pub use spawn::{DetachedProcess, Input, spawn_detached, spawn_held, use_own_process_group};
 pub use supervised_output::{OutputEvent, SupervisedOutput};

@@ -13,6 +13,10 @@ use crate::value::{Value, Variables};
 /// Holds one JSON object for each export. The name makes git env mask it in any process.
 pub const COPIES_VARIABLE: &str = "GIT_ENV_DIRENV_SECRET";
 
+/// What direnv remembers in the shell. `DIRENV_DIFF` holds every exported value, compressed. If only
+/// that one were removed, direnv in a child shell would take the values for loaded, and not load them.
+pub const DIRENV_STATE: [&str; 4] = ["DIRENV_DIFF", "DIRENV_DIR", "DIRENV_FILE", "DIRENV_WATCHES"];
+
 /// For each name, the hash of the exported value and the shell's earlier value. `None` means unset.
 type Copies = BTreeMap<String, (Option<String>, Option<String>)>;
 
@@ -35,14 +39,16 @@ fn parse(text: &str) -> Vec<Copies> {
     serde_json::Deserializer::from_str(text).into_iter().map_while(Result::ok).collect()
 }
 
-/// The variables in the `environment` of another process that are copies.
-pub fn shell_copies_in(environment: &Variables) -> Variables {
-    let exports = parse(environment.get(COPIES_VARIABLE).map_or("", Value::expose));
+/// Removes the copies and direnv's state from the `environment` of another process, and returns the
+/// copies.
+pub fn take_shell_copies(environment: &mut Variables) -> Variables {
+    let Some(list) = environment.remove(COPIES_VARIABLE) else { return Variables::new() };
+    environment.retain(|name, _| !DIRENV_STATE.contains(&name.as_str()));
     let still_a_copy = |(name, (exported, _)): (String, (Option<String>, _))| {
-        let value = environment.get(&name)?;
-        (exported? == hash(value.expose().as_bytes())).then(|| (name, value.clone()))
+        let is_copy = exported? == hash(environment.get(&name)?.expose().as_bytes());
+        if is_copy { environment.remove_entry(&name) } else { None }
     };
-    exports.into_iter().flatten().filter_map(still_a_copy).collect()
+    parse(list.expose()).into_iter().flatten().filter_map(still_a_copy).collect()
 }
 
 /// Gives each variable that is still a copy its earlier value. A variable that the user has changed
@@ -56,7 +62,9 @@ pub fn remove_shell_copies() {
             set_variable(&name, earlier.as_deref());
         }
     }
-    set_variable(COPIES_VARIABLE, None);
+    for name in DIRENV_STATE.into_iter().chain([COPIES_VARIABLE]) {
+        set_variable(name, None);
+    }
 }
 
 #[expect(unsafe_code, reason = "every reader of the environment and every child must agree")]

@@ -28,6 +28,7 @@ mod key_trust;
 mod load;
 mod lock_wait;
 mod merge_driver;
+mod missing_files;
 mod notes;
 mod open;
 mod other_files;
@@ -49,6 +50,7 @@ mod secrets;
 mod selection;
 mod session;
 mod subdirectories;
+mod without_git;
 
 pub use app_files::AppRun;
 pub use caller::{Caller, parse_correlation_id};

@@ -1,6 +1,8 @@
 //! Notes that explain why a value may not be what the user expects: skipped lines, files that the
 //! app does not read, and changes that are only staged.
 
+use std::collections::BTreeSet;
+
 use super::Project;
 use crate::diagnostic::{Note, ProjectNote};
 use crate::error::Result;
@@ -85,8 +87,11 @@ impl Project {
     pub fn note_staged_changes(&self, is_relevant: impl Fn(&str) -> bool) -> Result<()> {
         let edits = self.store.staged_edits()?;
         let relevant = edits.iter().filter(|edit| edit.names().any(|name| is_relevant(name)));
-        let keys: Vec<_> =
+        let mut keys: Vec<_> =
             relevant.map(StagedEdit::display_key).map(|name| name.to_string()).collect();
+        // A key has one edit for each file, as after `encrypt`.
+        let mut seen = BTreeSet::new();
+        keys.retain(|key| seen.insert(key.clone()));
         if !keys.is_empty() {
             self.notes.note(ProjectNote::StagedChangesNotApplied { keys });
         }

@@ -1,5 +1,4 @@
-//! Defines `Selection`, validates the names of environments, and adds a note if the selected
-//! environment has no file.
+//! Defines `Selection`, and validates the names of environments.
 
 use std::env;
 
@@ -10,7 +9,6 @@ use crate::error::{Error, Kind, Result, closest_match};
 use crate::format::FileFormat;
 use crate::fs::{self, TreePath};
 use crate::resolve::is_layer_name;
-use crate::store::State;
 
 /// The environment, the directory and the service that a command is about.
 #[derive(Clone, Debug)]
@@ -71,31 +69,9 @@ impl Project {
         Ok(Selection { environment, is_environment_named, directory, service: None })
     }
 
-    /// Adds a note if `-e` named an environment that has no file of its own, because its values
-    /// then come from the shared files. The project's default environment needs no file.
-    pub fn note_environment_without_file(
-        &self,
-        selection: &Selection,
-        state: &State,
-    ) -> Result<()> {
-        let Some(environment) = selection.named_environment() else { return Ok(()) };
-        if environment == self.environment(None, &State::default()) {
-            return Ok(());
-        }
-        let exists = |file: &TreePath| state.has_layer(file) || state.unreadable.contains_key(file);
-        if self.scope(selection, state).environment_files(&self.config).iter().any(exists) {
-            return Ok(());
-        }
-        // For a likely typo, `select` has already added a note that says that there is no file.
-        if self.environment_typo_note(&environment)?.is_none() {
-            self.notes.note(ProjectNote::NoEnvironmentFile { environment });
-        }
-        Ok(())
-    }
-
     /// Returns a note if the environment `name` has no file, and an environment with a similar name
     /// has one. `-e prod` is valid, but it is probably a typo if only `.env.production` exists.
-    fn environment_typo_note(&self, name: &str) -> Result<Option<ProjectNote>> {
+    pub(super) fn environment_typo_note(&self, name: &str) -> Result<Option<ProjectNote>> {
         let repo = self.repo();
         let mut file_names = Vec::new();
         for directory in repo.current_directory.ancestors() {

@@ -102,7 +102,7 @@ fn load_layers_and_packages(
         files.iter().any(|file| package.files.contains(file))
     };
     if !packages.iter().any(has_environment_file) {
-        project.note_environment_without_file(selection, &state)?;
+        project.check_selected_files(selection, &state)?;
     }
     if packages.is_empty() {
         project.search_and_note_layers_below(selection, &state);

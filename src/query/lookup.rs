@@ -72,7 +72,7 @@ impl<'a> Lookup<'a> {
             state = project.load_layers(package, &[])?;
         }
         let selection = package.as_ref().unwrap_or(selection);
-        project.note_environment_without_file(selection, &state)?;
+        project.check_selected_files(selection, &state)?;
         Self::new(project, selection, state, None, Some(key), &|name| name == key)
     }
 

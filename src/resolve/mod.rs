@@ -5,6 +5,7 @@
 //! expands the references.
 
 mod access_errors;
+mod consent_variables;
 mod definition;
 mod expand;
 mod failure;

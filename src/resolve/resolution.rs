@@ -208,7 +208,8 @@ impl<'a> Resolution<'a> {
                 by_name.values_mut().for_each(|all| share_secrets_with_shell_value(all));
             }
         }
-        Ok(Resolved { by_name, warnings, unread_layers: unread_layers(stack) })
+        let resolved = Resolved { by_name, warnings, unread_layers: unread_layers(stack) };
+        Ok(resolved.without_consent_variables())
     }
 }
 

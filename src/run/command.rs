@@ -8,12 +8,10 @@ use super::value_files::pass_as_files;
 use crate::check::{self, Problem};
 use crate::diagnostic::RunNote;
 use crate::error::{Error, Result};
-use crate::format::has_secret_reference;
-use crate::process::{GuardedDirectory, Program};
+use crate::process::{DIRENV_STATE, GuardedDirectory, Program};
 use crate::project::{Project, Selection};
-use crate::resolve::{AccessErrors, Resolved, Source};
+use crate::resolve::{AccessErrors, Source};
 use crate::secret::{Secrets, StreamMask};
-use crate::service;
 use crate::store::Overrides;
 
 pub struct RunRequest {
@@ -59,8 +57,9 @@ pub fn prepare(
     if request.with_secrets {
         AccessErrors::check(environment.wanted_definitions())?;
     }
+    let withholds = !request.with_secrets || !wanted.is_everything();
     // Collecting the secrets takes time, so it is skipped if they are not needed.
-    let secrets = if !request.with_secrets || request.redact_output {
+    let secrets = if withholds || request.redact_output {
         environment.secrets(project)
     } else {
         Secrets::default()
@@ -76,11 +75,17 @@ pub fn prepare(
         keeps_non_utf8: request.with_secrets,
     };
     program.variables.retain(|name, _| wanted.has(name));
-    let removed = environment.shell_variables_to_remove(project)?;
-    program.variables.extend(removed.into_iter().map(|name| (name, None)));
+    if !wanted.is_everything() {
+        let removed = environment.names_withheld_by_only(project, &secrets)?;
+        program.variables.extend(removed.into_iter().map(|name| (name, None)));
+    }
+    if withholds || !request.overrides.as_files.is_empty() {
+        // An `.envrc` can also load the secrets without `git env direnv`, as with `dotenv`.
+        program.variables.extend(DIRENV_STATE.map(|name| (name.to_owned(), None)));
+    }
 
     if !request.with_secrets {
-        let secret_names = secret_variable_names(project, resolved, &secrets)?;
+        let secret_names = environment.secret_names(project, &secrets)?;
         // A problem with a secret does not matter, because the command does not receive secrets.
         let is_secret =
             |name: &String| secret_names.contains(name) || project.classifier.is_secret_name(name);
@@ -92,6 +97,7 @@ pub fn prepare(
         program.variables.extend(secret_names.into_iter().map(|name| (name, None)));
     }
     if !problems.is_empty() {
+        problems.iter_mut().for_each(|it| project.fit_to_repo(&mut it.message, &mut it.hint));
         return Ok(PreparedCommand::Invalid(problems));
     }
     note_overridden_shell_variables(project, &environment);
@@ -144,36 +150,6 @@ pub fn command_variables(
         }
     }
     Ok(CommandVariables { values, secrets: environment.secrets(project), fetch_error })
-}
-
-/// The names of the secret variables, both resolved and inherited from the shell. A reference
-/// counts too, because the command could fetch its secret.
-fn secret_variable_names(
-    project: &Project,
-    resolved: &Resolved,
-    secrets: &Secrets,
-) -> Result<Vec<String>> {
-    let redactor = project.redactor(secrets)?;
-    let unknown = resolved.built_from_unread_layers();
-    let mut names = Vec::new();
-    for definition in resolved.effective_definitions() {
-        if definition.needs_fetching
-            || unknown.contains(&definition.name)
-            || definition.has_reference
-            || definition.is_secret(&redactor)
-        {
-            names.push(definition.name.clone());
-        }
-    }
-    for (name, value) in project.inherited.iter() {
-        if resolved.get(name).is_none()
-            && !service::is_path_variable(name, value)
-            && (redactor.is_secret(name, value) || has_secret_reference(value.expose()))
-        {
-            names.push(name.clone());
-        }
-    }
-    Ok(names)
 }
 
 /// Adds a note that names the variables for which a file overrides a different value of the shell.

@@ -96,12 +96,16 @@ impl ResolvedEnvironment {
             EditOp::Literal(value.clone()).check(key)?;
         }
         let profile = profile::choose(project, selection, overrides.profile.as_deref(), command)?;
+        let named_environment = &selection.environment;
         let selection = profile::select_environment(project, selection, profile.as_deref());
         let state = project.load_layers(&selection, &[])?;
         project.search_and_note_layers_below(&selection, &state);
         let scope = project.scope(&selection, &state);
         let layers = scope.layers(&project.config, &state);
-        project.note_environment_without_file(&selection, &state)?;
+        // An environment that a profile has selected needs no file.
+        if selection.environment == *named_environment {
+            project.check_selected_files(&selection, &state)?;
+        }
         let plain_stack = project.layer_stack(&layers, scope.loader(), &state);
         let stack = LayerStack {
             profile: profile.as_ref().and_then(|name| {

@@ -20,6 +20,9 @@ use crate::resolve::{AccessErrors, Definition};
 use crate::secret::{Redacted, Redactor, Secret, Secrets};
 use crate::value::Value;
 
+/// A longer line without a letter or a digit could be a password.
+const MAX_SYNTAX_LINE: usize = 7;
+
 /// The step's output, from which the runner reads commands.
 pub trait RunnerOutput {
     /// The path under which that stream can be examined.
@@ -57,6 +60,7 @@ pub fn export_to_github(
     let project = &project.with_caller(Caller { reveal: true, ..project.caller.clone() });
     let fetch = if without_secrets { Fetch::Nothing } else { Fetch::Everything(None) };
     let environment = ResolvedEnvironment::load(project, selection, overrides, &[], fetch)?;
+    project.require_environment(&environment.selection, &environment.state)?;
     let redactor = project.redactor(&environment.secrets(project))?;
 
     let (ignored, mut definitions): (Vec<_>, Vec<_>) =
@@ -119,9 +123,9 @@ fn runner_file(project: &Project, output: &dyn RunnerOutput) -> Result<PathBuf> 
         let cause = "GITHUB_ENV does not name a file that can be written here";
         return failure(cause, RunHint::ChooseFormatOutsideActions);
     }
+    // The runner gives a step a pipe. In a file, the masks would only be a copy of the secrets.
     let stream = fs::file_id(output.path());
-    if stream.is_some()
-        && [&file, Path::new("/dev/null")].iter().any(|it| fs::file_id(it) == stream)
+    if output.path().is_file() || (stream.is_some() && stream == fs::file_id("/dev/null".as_ref()))
     {
         let cause = "the output is redirected, so the runner would not mask the secrets";
         return failure(cause, RunHint::DoNotRedirect);
@@ -183,8 +187,7 @@ fn file_text(definitions: &[&Definition]) -> Result<String> {
     Ok(text)
 }
 
-/// Masks each value, and each secret inside it, such as the password of a URL. The runner masks its
-/// log line by line, so each line needs its own mask.
+/// Masks each value, and each secret inside it, such as the password of a URL.
 fn mask_commands(project: &Project, definitions: &[&Definition]) -> Value {
     let mut parts = Secrets::default();
     let mut texts = Vec::new();
@@ -193,13 +196,28 @@ fn mask_commands(project: &Project, definitions: &[&Definition]) -> Value {
         texts.extend(definition.value.iter().chain(&definition.secret_pieces).map(Value::expose));
     }
     texts.extend(parts.iter().filter_map(Secret::as_text));
-    let lines = texts.iter().flat_map(|text| text.split(['\r', '\n'])).map(str::trim);
-    let masks: BTreeSet<_> = lines.chain(texts.iter().copied()).collect();
+    let masks: BTreeSet<_> = texts.into_iter().flat_map(masks_for).collect();
     let command = |mask: &str| {
         let escaped = mask.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
         format!("::add-mask::{escaped}\n")
     };
+    Value::new(String::from_iter(masks.into_iter().map(command)))
+}
+
+/// The runner masks its log line by line, so each line of `text` needs its own mask.
+///
+/// A line such as `},` is left out, because its mask would hide those characters in the whole log.
+/// The whole text is then left out too, because the runner also masks each line of a mask.
+fn masks_for(text: &str) -> Vec<&str> {
+    let has_word = |text: &str| text.contains(char::is_alphanumeric);
+    let is_only_syntax = |line: &&str| line.len() <= MAX_SYNTAX_LINE && !has_word(line);
     // The runner warns about a mask that is blank.
-    let commands = masks.into_iter().filter(|mask| !mask.trim().is_empty()).map(command);
-    Value::new(String::from_iter(commands))
+    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+    let mut masks = Vec::from_iter(lines);
+    if masks.iter().any(is_only_syntax) && has_word(text) {
+        masks.retain(|line| !is_only_syntax(line));
+    } else if !masks.is_empty() {
+        masks.push(text);
+    }
+    masks
 }

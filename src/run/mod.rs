@@ -12,6 +12,7 @@ mod output_file;
 mod profile;
 mod references;
 mod value_files;
+mod withheld;
 
 pub use command::{
     CommandVariables, PreparedCommand, ReadyCommand, RunRequest, command_variables, prepare,

@@ -57,7 +57,7 @@ impl Matcher {
 
     /// The matches that no `secret = false` applies to. That declaration applies to the values that
     /// the variable has in the project's files, even if a shell has exported them.
-    fn secrets_in(&self, text: &[u8]) -> impl Iterator<Item = Match<'_>> {
+    pub fn secrets_in(&self, text: &[u8]) -> impl Iterator<Item = Match<'_>> {
         let is_in_file = |found: &Match| {
             let matched = &text[found.range.clone()];
             self.non_secret.iter().any(|declared| {

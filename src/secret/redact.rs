@@ -57,6 +57,12 @@ impl Redactor {
         !self.ranges_in_value(name, value.expose()).is_empty()
     }
 
+    /// Whether `value` contains a known secret of a variable of the project that `is_chosen`.
+    pub fn has_secret_of(&self, value: &Value, is_chosen: impl Fn(&str) -> bool) -> bool {
+        let mut matches = self.matcher.secrets_in(value.expose().as_bytes());
+        matches.any(|found| found.is_distinct && !found.is_inherited && is_chosen(found.name))
+    }
+
     /// The value of the variable `name`, with its secrets masked.
     pub fn value(&self, name: &str, value: &Value) -> Redacted {
         self.resolved_value(name, None, value, &[]).0

@@ -1,7 +1,7 @@
 //! The environment variables of a launch.
 
 use super::delivery::apply_overrides;
-use crate::process::shell_copies_in;
+use crate::process::take_shell_copies;
 use crate::store::{Launch, Overrides};
 use crate::value::{Value, Variables};
 
@@ -24,8 +24,7 @@ pub fn effective_environment(launch: &Launch) -> Variables {
 /// `launch` of a server that was started manually, with the values from `git env direnv` counted as
 /// given by git env. A rollback then passes them again, and a restart does not inherit them.
 pub(super) fn with_shell_copies_as_given(mut launch: Launch) -> Launch {
-    for (name, value) in shell_copies_in(&launch.inherited) {
-        launch.inherited.remove(&name);
+    for (name, value) in take_shell_copies(&mut launch.inherited) {
         launch.variables.insert(name.clone(), Some(value.clone()));
         launch.always_passed.insert(name, Some(value));
     }

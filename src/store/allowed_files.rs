@@ -19,7 +19,7 @@ struct AllowedFiles {
 }
 
 impl Store {
-    fn allowed_files_path(&self) -> PathBuf {
+    pub(super) fn allowed_files_path(&self) -> PathBuf {
         self.repo_state_dir.join("allowed.json")
     }
 

@@ -18,6 +18,9 @@ const PLACEHOLDER_PREFIX: &str = "(in-conflict:";
 /// An error names this many keys. `status` names them all.
 const MAX_NAMES_IN_ERROR: usize = 40;
 
+/// The end of the error's message, which is also shown as a note without its hint.
+pub const SETTLE_WITH_RESOLVE: &str = "; settle it with `git env resolve`";
+
 pub struct ConflictedFile {
     pub envelope: ConflictedEnvelope,
     keyring: Option<Rc<Keyring>>,
@@ -61,8 +64,7 @@ impl ConflictedFile {
             String::new()
         };
         let path = self.envelope.path();
-        let message =
-            format!("{path} has a merge conflict{subject}; settle it with `git env resolve`");
+        let message = format!("{path} has a merge conflict{subject}{SETTLE_WITH_RESOLVE}");
         Error::new(Kind::Conflict, message).hint(self.next_step())
     }
 

@@ -30,7 +30,13 @@ impl Store {
 
     /// Reads a config file with its mode, after checking its real path.
     pub fn read_config(&self, path: &TreePath) -> Result<FileLookup> {
-        fs::read_config(&self.checked_real_path(path)?)
+        let real_path = self.checked_real_path(path)?;
+        fs::read_config(&real_path).map_err(|error| {
+            if self.repo.lacks_git() && fs::is_read_denied(&real_path) {
+                return error.hint(ContainerHint::LeaveOutUnreadableFile);
+            }
+            error
+        })
     }
 
     /// Like `read_config`, but returns only the content, or `None` if no file was found.

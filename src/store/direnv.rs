@@ -77,7 +77,7 @@ impl Store {
 
     /// The files that change when the user trusts a key, or allows a file or a reference.
     pub fn consent_paths(&self) -> [PathBuf; 3] {
-        [super::trust::KEYS_FILE, "allowed.json", "references.json"]
-            .map(|name| self.repo_state_dir.join(name))
+        let keys = self.repo_state_dir.join(super::trust::KEYS_FILE);
+        [keys, self.allowed_files_path(), self.known_references_path()]
     }
 }

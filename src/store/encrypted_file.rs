@@ -412,6 +412,10 @@ fn unwrap_data_key(envelope: &Envelope, keyring: Option<&Keyring>) -> Result<Rc<
     let mut user_rows = current_rows.clone();
     user_rows.retain(|row| Some(AccessFields::parse(row).public_key) == user_public_key.as_deref());
     let (Some(first_row), Some(keyring)) = (user_rows.first(), keyring) else {
+        if let Some(cause) = keyring.and_then(Keyring::environment_error) {
+            let message = format!("you have no access to {path}, because {cause}");
+            return Err(Error { kind: Kind::NoAccess, message, ..cause });
+        }
         let names = comma_list(current_rows.iter().map(|row| &row.name));
         let message = format!("you have no access to {path}; ask {names}");
         return Err(Error::new(Kind::NoAccess, message).hint(StoreHint::RequestAccess));

@@ -50,7 +50,7 @@ impl<'a> VersionParser<'a> {
 
     /// Whether such a version has given the user a key that replaced the data key `id`.
     pub fn has_successor_of(&self, id: &str) -> bool {
-        self.known_keys.values().any(|key| key.previous_ids().any(|previous| previous == id))
+        self.known_keys.values().any(|key| key.replaces(id))
     }
 
     /// Without `content` the file is missing, and its version has no keys.

@@ -72,7 +72,7 @@ pub use audit_entry::{Action, AuditEntry, AuditItem, Operation, Status};
 pub use audit_log::BrokenAuditEntry;
 pub use backups::{Backup, BeforeAndAfter};
 pub use change_records::{ChangeRecord, LinkChanges};
-pub use conflicted_file::ConflictedFile;
+pub use conflicted_file::{ConflictedFile, SETTLE_WITH_RESOLVE};
 pub use container_plan::{ContainerPlan, ContainerSettings};
 pub use containment::outside_file_error;
 pub use encrypted_changes::{

@@ -116,7 +116,7 @@ impl KnownReferences {
 }
 
 impl Store {
-    fn known_references_path(&self) -> PathBuf {
+    pub(super) fn known_references_path(&self) -> PathBuf {
         self.repo_state_dir.join("references.json")
     }
 

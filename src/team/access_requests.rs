@@ -34,6 +34,12 @@ pub fn fingerprint(public_key: &str) -> String {
     digest(public_key.as_bytes(), 32)
 }
 
+/// Whether writing a request can replace or change `file`, even on a file system that ignores case.
+pub(super) fn is_written_by_requests(file: &TreePath) -> bool {
+    let first = file.as_str().split('/').next().unwrap_or_default();
+    [DIRECTORY, ".gitignore"].iter().any(|name| first.eq_ignore_ascii_case(name))
+}
+
 fn is_printable_reader_name(name: &str) -> bool {
     is_reader_name(name) && Redactor::by_shape().text(&Value::new(name)).as_str() == name
 }

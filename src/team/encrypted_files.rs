@@ -64,7 +64,7 @@ pub fn select_encrypted_files(
         let hint = if encrypted_file_is_staged {
             TeamHint::ApplyStagedFile
         } else {
-            TeamHint::CreateEncryptedFile
+            hint_for_named_file(project, selection, file).unwrap_or(TeamHint::CreateEncryptedFile)
         };
         let message = match (file, environment) {
             (None, None) => "this work tree has no encrypted file".to_owned(),
@@ -79,6 +79,23 @@ pub fn select_encrypted_files(
         return Err(Error::new(Kind::Refused, message).hint(hint));
     }
     Ok(selected)
+}
+
+/// How to fill the encrypted file that the user has named with `file` or with `-e`.
+pub(super) fn hint_for_named_file(
+    project: &Project,
+    selection: &Selection,
+    file: Option<&TreePath>,
+) -> Option<TeamHint> {
+    let file = match file {
+        Some(file) if FileFormat::of(file).has_envelope() => file.clone(),
+        Some(_) => return None,
+        None => {
+            selection.directory.join(format!(".env.{}.encrypted", named_environment(selection)?))?
+        }
+    };
+    let file = file.relative_to(&project.repo().current_directory).to_string();
+    Some(TeamHint::SetFirstEncryptedValue { file })
 }
 
 /// Returns the `files` that the user can decrypt and for which `skip_as_read_only` is false, and

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::access_requests::{AccessRequest, RequestFile, fingerprint};
+use super::access_requests::{AccessRequest, RequestFile, fingerprint, is_written_by_requests};
 use super::encrypted_files::{load_files, select_encrypted_files};
 use crate::crypto::NewIdentity;
 use crate::diagnostic::{RunHint, RunNote, TeamHint};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};
 use crate::git::{GitExposure, Repo};
-use crate::project::{Progress, Project, Selection};
+use crate::project::{Caller, Progress, Project, Selection};
 use crate::secret::{Redacted, Redactor};
 use crate::store::{Action, AuditItem, State};
 
@@ -106,6 +106,11 @@ pub fn generate_identity(
         let state = load_files(project, selection, None)?;
         check_name_is_free(&state, request, name, &public_key, progress)?;
     }
+    // A key that goes to a file leaves git env too, so it is logged without `--reveal`.
+    let revealing = project.with_caller(Caller { reveal: true, ..project.caller.clone() });
+    let item =
+        AuditItem { file: None, variable: Some("GIT_ENV_KEY".into()), action: Action::Revealed };
+    let redactor = revealing.reveal(Redactor::by_shape(), vec![item], Vec::new())?;
     if let Some(file) = &key_file {
         file.write(project, format!("{}\n", private_key.expose()).as_bytes())?;
     }
@@ -114,9 +119,6 @@ pub fn generate_identity(
         let (name, fingerprint) = (name.to_owned(), fingerprint.clone());
         project.notes.hint(TeamHint::AddGeneratedKey { name, fingerprint });
     }
-    let item =
-        AuditItem { file: None, variable: Some("GIT_ENV_KEY".into()), action: Action::Revealed };
-    let redactor = project.reveal(Redactor::by_shape(), vec![item], Vec::new())?;
     Ok(GeneratedIdentity {
         private_key: project.caller.reveal.then(|| redactor.text(&private_key)),
         request: request.map(|request| request.describe(&public_key)),
@@ -153,6 +155,9 @@ impl PrivateKeyFile {
         let exposure = match &tree_path {
             Some(file) if project.is_config_file(file) => {
                 return Err(refusal(format!("{name} is the name of a config file")));
+            }
+            Some(file) if is_written_by_requests(file) => {
+                return Err(refusal(format!("{name} is a place for files that are committed")));
             }
             Some(file) => project.repo().exposure(file)?,
             // The file may be in another repository, such as a home directory that git manages.

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::encrypted_files::hint_for_named_file;
 use crate::diagnostic::TeamHint;
 use crate::display::comma_list;
 use crate::edit::{Timing, staged_state};
@@ -98,7 +99,10 @@ impl MoveRequest {
             project.note_layers_below(selection, state);
             let adjective = if wants_encrypted { "encrypted" } else { "unencrypted" };
             let message = format!("there is no {adjective} file to take values from");
-            return Err(Error::new(Kind::Refused, message).hint(TeamHint::NameFileOrEnvironment));
+            let target = self.file.as_ref().map(|file| sibling_with_suffix(file, ".encrypted"));
+            let hint = hint_for_named_file(project, selection, target.as_ref());
+            let hint = hint.unwrap_or(TeamHint::NameFileOrEnvironment);
+            return Err(Error::new(Kind::Refused, message).hint(hint));
         }
         files.iter().map(|file| state.readable_document(file)).collect()
     }

@@ -1,6 +1,8 @@
 //! Finds the public key for `key add`, and gets the user's consent to a key that only a tracked
 //! file offers.
 
+use std::path::Path;
+
 use super::access_requests::{RequestFile, fingerprint};
 use crate::crypto::parse_public_key;
 use crate::diagnostic::TeamHint;
@@ -56,7 +58,7 @@ impl NewReader<'_> {
     /// The key that the user gave, if there is one.
     pub(super) fn given_key(&self) -> Result<Option<String>> {
         let Some(argument) = self.key_argument else { return Ok(None) };
-        Ok(Some(parse_public_key(&read_key_argument(argument))?.to_string()))
+        Ok(Some(parse_public_key(&read_key_argument(argument)?)?.to_string()))
     }
 
     /// Chooses the `given` key, or else the first of these: the key that the person has in another
@@ -102,15 +104,24 @@ fn parse_fingerprint(text: &str) -> Result<String> {
     Err(Error::new(Kind::Usage, format!("--fingerprint needs all {length} hex digits")))
 }
 
-/// The text of the file that `argument` names, or `argument` itself if there is no such text file.
-fn read_key_argument(argument: &Value) -> String {
-    if let Ok(found) = fs::read_config(argument.expose().as_ref())
+/// The text of the file that `argument` names, or `argument` itself if it is not a path. An error
+/// does not repeat the argument, which may be a secret.
+fn read_key_argument(argument: &Value) -> Result<String> {
+    let argument = argument.expose();
+    let path = Path::new(argument);
+    if let Ok(found) = fs::read_config(path)
         && let Some(file) = found.into_file()
         && let Some((text, _encoding)) = decode(file.content.expose())
     {
-        return text;
+        return Ok(text);
     }
-    argument.expose().to_owned()
+    let is_key =
+        argument.contains('\n') || ["age1pq1", "ssh-"].iter().any(|it| argument.starts_with(it));
+    if is_key || !argument.contains(['/', '.']) {
+        return Ok(argument.to_owned());
+    }
+    let cause = if path.exists() { "cannot be read as text" } else { "does not exist" };
+    Err(Error::new(Kind::Usage, format!("the file that was given as the public key {cause}")))
 }
 
 /// The keys that the work tree has for `name`, with the most trustworthy key first.

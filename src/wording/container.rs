@@ -16,8 +16,8 @@ impl Wording for ContainerNote {
                  and the warnings about keys and values that are not committed",
             ),
             Self::ParentsNotSearched => format!(
-                "this directory has no config file and is not in a repository; a parent directory \
-                 is read only if it has a {SETTINGS_FILE}"
+                "this directory has no config file and is not in a repository; to use the files of \
+                 a parent directory, put a {SETTINGS_FILE} there"
             ),
             Self::RevealNotLogged => {
                 "the audit log does not record this, because the git directory is read-only".into()
@@ -29,6 +29,26 @@ impl Wording for ContainerNote {
 impl Wording for ContainerHint {
     fn text(&self) -> String {
         match self {
+            Self::AddEnvironmentFile { example } => format!(
+                "check the name in `-e` or GIT_ENV, and that its file is committed and copied; if \
+                 the shared values are enough, create {}",
+                example.as_ref().map_or("a layer for it".into(), |file| format!("an empty {file}"))
+            ),
+            Self::CopyConfigFiles => String::from(
+                "run the command in the project's directory; for an image, check WORKDIR, COPY and \
+                 .dockerignore",
+            ),
+            Self::GiveReadersKey => String::from(
+                "put the private key of a reader in GIT_ENV_KEY, or the path of its file in \
+                 GIT_ENV_IDENTITY",
+            ),
+            Self::LeaveOutUnreadableFile => String::from(
+                "if a developer's own file was copied into an image, list it in .dockerignore; \
+                 otherwise let this user read it",
+            ),
+            Self::SettleConflictInClone => String::from(
+                "settle the conflict in a clone of the repository, and copy the file again",
+            ),
             Self::AllowFile { path } => {
                 format!("if you trust it, set GIT_ENV_ALLOW_FILES={}", shell_word(path))
             }

@@ -41,6 +41,9 @@ impl Wording for PlatformHint {
                  to a file with `git env key store file`"
                     .into()
             }
+            Self::FillKeyVariable => "check that the secret exists and that this job gets it; \
+                                      GitHub gives no secrets to a pull request from a fork"
+                .into(),
             Self::FixIdentityPath => {
                 "fix the path, or create an identity there with `git env key generate -o FILE`"
                     .into()

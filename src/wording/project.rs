@@ -12,6 +12,10 @@ impl Wording for ProjectNote {
                 "{loader} does not read {file}; the app gets its values only if git env starts \
                  the app"
             ),
+            Self::ConsentVariableIgnored { key } => format!(
+                "the project's {key} is ignored; it gives consent, so it counts only in the \
+                 environment that git env is started with"
+            ),
             Self::EnvironmentMayBeTypo { environment, similar } => {
                 format!("there is no .env.{environment} file; did you mean {similar}?")
             }

@@ -29,7 +29,7 @@ impl Wording for QueryNote {
             Self::SnapshotHidesRevision { word } => format!(
                 "{word} is both a snapshot and a git revision, and the snapshot is used; for the \
                  revision, write {}",
-                shell_word(&format!("{word}~0"))
+                shell_word(format!("{word}~0"))
             ),
             Self::StagedChangeNotShown { file } => format!(
                 "a change to {file} is staged, and is not shown until you run `git env apply`"

@@ -70,6 +70,9 @@ impl Wording for RunHint {
             Self::PatternRules => {
                 String::from("a pattern is a whole name, in which `*` stands for any text")
             }
+            Self::RepeatOnly => {
+                String::from("give the flag once for each pattern, as in `--only A --only B`")
+            }
             Self::SetRuntimeDirectory => {
                 String::from("set XDG_RUNTIME_DIR to a writable directory outside the project")
             }

@@ -111,8 +111,14 @@ impl Wording for TeamHint {
             Self::CreateEncryptedFile => {
                 "create an encrypted file with `git env encrypt --apply`".into()
             }
+            Self::SetFirstEncryptedValue { file } => format!(
+                "`git env set -f {} KEY --apply` puts a value into that encrypted file, and \
+                 creates the file if it is missing",
+                shell_word(file)
+            ),
             Self::GivePublicKey => {
-                "ask that person to run `git env key request` and to commit its file, or add the \
+                "if the request is on another branch, check out or merge that branch; otherwise \
+                 ask that person to run `git env key request` and to commit its file, or add the \
                  output of their `git env key show` after the name"
                     .into()
             }
@@ -151,9 +157,11 @@ impl Wording for TeamHint {
                 "somebody may have replaced the key; compare `git env key list` with what {name} \
                  sees in `git env key show`"
             ),
-            Self::ChoosePlaceForPrivateKey => "run `git env key generate ci -o FILE`, or `git env \
-                 key generate ci --reveal | gh secret set GIT_ENV_KEY`"
-                .into(),
+            Self::ChoosePlaceForPrivateKey => {
+                "run `git env key generate ci -o FILE`, or print the private key with `git env key \
+                 generate ci --reveal`"
+                    .into()
+            }
             Self::AddGeneratedKey { name, fingerprint } => format!(
                 "when the private key is stored, give it access with `git env key add {name} \
                  --fingerprint {fingerprint}`"

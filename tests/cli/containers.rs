@@ -8,7 +8,7 @@ use std::process::Command;
 
 use nix::unistd::geteuid;
 
-use crate::sandbox::{OnePassword, Run, Sandbox};
+use crate::sandbox::{OnePassword, Run, Sandbox, server_variable};
 
 /// A uid with no passwd entry.
 const STRANGER: u32 = 54321;
@@ -196,7 +196,11 @@ fn only_a_mark_makes_a_parent_directory_the_root() {
     let app = project.at("app");
     assert_eq!(app.git_env(["export"]).stdout, "OWN=1\n");
     app.try_git_env(["get", "DEPENDENCY"]).exits(1);
-    project.at("empty").git_env(["run", "--", "true"]).stderr_has("only if it has a .git-env.toml");
+    project
+        .at("empty")
+        .try_git_env(["run", "true"])
+        .exits(2)
+        .stderr_has("put a .git-env.toml there");
     project.write(".git-env.toml", "");
     assert_eq!(app.git_env(["export"]).stdout, "FROM_PARENT=1\nOWN=1\n");
 }
@@ -283,4 +287,95 @@ fn check_still_finds_errors_and_export_writes_a_file() {
         .stdout_has("has no value without git");
     image.sh("GIT_ENV_KEY= git-env get API_TOKEN --reveal").exits(1).stderr_has("no access");
     assert!(!image.files.has("../missing"));
+}
+
+#[test]
+fn an_image_that_lacks_its_files_fails_and_a_clone_only_warns() {
+    let project = developers_clone();
+    project.write("apps/api/.env.preview", "PORT=2\n");
+    let clone = |arguments: &str| project.try_sh(&format!("GIT_ENV=staging git env {arguments}"));
+    clone("run -- true").exits(0).stderr_has("no .env.staging* file exists");
+    clone("check").exits(0).stdout_has("warning: the environment `staging` has no file");
+    clone("check --strict").exits(1);
+
+    let image = Image::of(&project, "rm -rf .git");
+    for command in ["run -- echo ran", "export --reveal", "get PORT", "list"] {
+        for start in ["GIT_ENV=staging git-env", "git-env -e prodution"] {
+            let run = image.sh(&format!("{start} {command}")).exits(1);
+            assert_eq!(run.stderr_has("has no file here").stdout, "");
+        }
+    }
+    image.sh("GIT_ENV=staging git-env check").exits(1).stdout_has("error: the environment");
+    image.files.write(".git-env.toml", "read_only = [\"staging\"]\n");
+    for name in ["staging", "preview", "development", "test"] {
+        image.sh(&format!("export GIT_ENV={name}; git-env run sh -c : && git-env check")).exits(0);
+    }
+
+    image.files.sh("rm -r .env* apps");
+    for command in ["run -- sh -c :", "export", "check"] {
+        image.sh(&format!("git-env {command}")).exits(2).stderr_has("no config file here");
+    }
+    image.files.write(".env", "");
+    image.sh("git-env run -- sh -c :").exits(0);
+}
+
+#[test]
+fn an_error_names_its_real_cause_and_no_command_that_needs_git() {
+    let project = developers_clone();
+    let image = Image::of(&project, "rm -rf .git");
+    let assert_cause = |start: &str, cause: &str| {
+        for command in ["run -- sh -c :", "get API_TOKEN --reveal", "check"] {
+            let output = image.sh(&format!("{start} git-env {command}")).exits(1).both_streams();
+            assert!(output.contains(cause) && !output.contains("`git "), "{output}");
+            assert!(!output.contains("AGE-SECRET"));
+        }
+    };
+    assert_cause("GIT_ENV_KEY=", "because GIT_ENV_KEY is empty");
+    assert_cause("unset GIT_ENV_KEY;", "private key of a reader in GIT_ENV_KEY");
+    assert_cause("GIT_ENV_KEY= GIT_ENV_IDENTITY=/gone", "names /gone, which is missing");
+    assert_cause("GIT_ENV_IDENTITY=$GIT_ENV_KEY GIT_ENV_KEY=", "holds a private key");
+    let in_clone = project.try_sh("GIT_ENV_IDENTITY=/gone git env run -- true").exits(1);
+    assert!(!in_clone.stderr_has("names /gone").stderr.contains("key request"));
+
+    image.files.sh("chmod 000 .env");
+    let mut command = image.script("git-env run -- sh -c :");
+    if geteuid().is_root() {
+        command.uid(STRANGER).gid(STRANGER);
+    }
+    Run::from(command.output().unwrap()).exits(2).stderr_has("list it in .dockerignore");
+    image.files.sh("chmod 644 .env");
+
+    project.git(["checkout", "-q", "-b", "other"]);
+    for (branch, value) in [("other", "API_TOKEN=plum-tree-3"), ("main", "API_TOKEN=plum-tree-4")] {
+        project.git(["checkout", "-q", branch]);
+        project.git_env(["set", value, "--apply"]);
+        project.commit_all();
+    }
+    project.try_git_with_identity(["merge", "other"]).exits(1);
+    image.files.write(".env.encrypted", project.read(".env.encrypted"));
+    assert_cause("", "in a clone of the repository");
+    let run = image.sh("COPY=plum-tree-3 git-env run --only PORT -- sh -c 'echo ${COPY-none}'");
+    assert_eq!(run.exits(0).stdout, "none\n");
+}
+
+#[test]
+fn a_file_of_the_project_cannot_give_itself_consent() {
+    let (project, port) = Sandbox::with_server("A=1\nGIT_ENV_ALLOW_FILES=/\n");
+    project.append(".git-env.toml", "\n[overrides.ci]\nGIT_ENV_ALLOW_REFERENCES = \"*\"\n");
+    project.write("../outside", "plum-tree-1");
+    project.write(".env.production", "X=$file:../outside\n");
+    project.commit_all();
+    let nested = "git env run -- git env -e production get X --reveal";
+    assert_eq!(project.try_sh(nested).exits(1).stderr_has("ALLOW_FILES is ignored").stdout, "");
+    project.sh(&format!("GIT_ENV_ALLOW_FILES=$HOME {nested}")).stdout_has("plum-tree-1");
+    for script in [
+        "git env run --profile ci -- env",
+        "git env export --profile ci --reveal",
+        "git env direnv --reveal",
+        "GITHUB_ENV=~/step git env export --format github --only '*' && cat ~/step",
+    ] {
+        assert!(!project.sh(script).stdout.contains("GIT_ENV_ALLOW"), "{script}");
+    }
+    project.git_env(["service", "start"]);
+    assert_eq!(server_variable(port, "GIT_ENV_ALLOW_FILES").unwrap(), "(unset)");
 }

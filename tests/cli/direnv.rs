@@ -113,6 +113,25 @@ fn later_commands_use_the_files_and_not_the_copies_in_the_shell() {
     let expected = "staging none 1 -x shell\nnew plum-tree-1 none -x shell\nnone none\n";
     assert_eq!(shell.stdout, expected, "{shell}");
     assert_eq!(server_variable(port, "MODE").unwrap(), "new");
+    assert_eq!(server_variable(port, "DIRENV_DIFF").unwrap(), "(unset)");
+}
+
+#[test]
+#[ignore = "needs direnv"]
+fn no_command_gets_direnvs_record_of_the_secrets_and_a_child_shell_loads_again() {
+    let project = Sandbox::new("A_KEY=plum-tree-1\nMODE=plain\n");
+    let shell = in_shell(
+        &project,
+        r#"test -n "$DIRENV_DIFF"
+        for flags in '--only MODE' '--as-file A_KEY' '-e staging' --redact --no-secrets; do
+            git env run $flags -- env | grep ^DIRENV_ || true
+        done
+        git env run --only MODE -- bash -c 'eval "$(direnv export bash 2> /dev/null)"; echo $A_KEY'
+        echo dotenv > .envrc; direnv allow; direnv reload; prompt
+        git env run --only MODE -- env | grep ^DIRENV_ || true"#,
+    );
+    assert_eq!(shell.stdout, "plum-tree-1\n", "{shell}");
+    shell.stderr_has("secrets not passed to the command: A_KEY\n");
 }
 
 #[test]
@@ -129,7 +148,7 @@ fn a_server_that_was_started_in_the_shell_loses_its_copies_when_it_is_taken_over
     project.git_env(["unset", "GONE", "--apply"]);
     project.git_env(["use", "staging"]);
     project.git_env(["service", "restart", "web", "--yes"]);
-    let names = ["MODE", "A_KEY", "GONE", "ONLY_HERE", "OWN"];
+    let names = ["MODE", "A_KEY", "GONE", "ONLY_HERE", "OWN", "DIRENV_DIFF"];
     let values = names.map(|name| server_variable(port, name).unwrap());
-    assert_eq!(values, ["staging", "plum-tree-1", "(unset)", "(unset)", "1"]);
+    assert_eq!(values, ["staging", "plum-tree-1", "(unset)", "(unset)", "1", "(unset)"]);
 }

@@ -112,3 +112,17 @@ fn an_agent_generates_a_value_that_it_never_sees() {
     let value = project.get("COLOR");
     assert!(value.len() == 43 && !set.stdout.contains(&value));
 }
+
+/// Laravel takes a key without the prefix `base64:` as it is, and AES-256 needs exactly 32 bytes.
+#[test]
+fn the_key_of_a_laravel_app_has_32_characters() {
+    let project = Sandbox::new("");
+    let generate = |key| {
+        project.git_env(["set", key, "--generate", "--apply"]);
+        project.get(key).len()
+    };
+    assert_eq!(generate("APP_KEY"), 43);
+    project.write("composer.json", r#"{"require": {"laravel/framework": "^12"}}"#);
+    project.write("artisan", "");
+    assert_eq!(["APP_KEY", "OTHER_KEY"].map(generate), [32, 43]);
+}

@@ -88,6 +88,8 @@ fn nothing_is_written_or_printed_if_one_variable_fails() {
         ("Z=${MISSING:?needed}", "MISSING"),
         ("Z=op://dev/db/password", "cannot be fetched"),
         ("BASH_ENV=./script", "BASH_ENV would choose the code"),
+        ("Npm_Config_Script_Shell=./script", "Npm_Config_Script_Shell would choose"),
+        ("PIP_INDEX_URL=x\nRUSTC_WRAPPER=x", "PIP_INDEX_URL, RUSTC_WRAPPER would choose"),
         ("LD_PRELOAD=./library", "--only '*' --only LD_PRELOAD"),
     ] {
         project.write(".env.development", format!("API_TOKEN=plum-tree-1\n{line}\n"));
@@ -131,12 +133,38 @@ fn no_secret_leaves_unless_a_runner_can_mask_it() {
         format!("GITHUB_ENV=~/missing/step {export}"),
         format!("GITHUB_ENV=~/step {export} >> ~/step"),
         format!("GITHUB_ENV=~/step {export} > /dev/null"),
+        format!("GITHUB_ENV=~/step {export} > masks.txt"),
         format!("GITHUB_ENV=~/step {export} -o other"),
     ] {
         project.write("../step", "");
         assert!(!project.try_sh(&script).exits(2).both_streams().contains("plum"), "{script}");
         assert_eq!(project.read("../step"), "");
     }
+    assert_eq!(project.read("masks.txt"), "");
     let call = McpClient::start(&project, "").call("env_export", json!({ "format": "github" }));
     assert!(call.code != 0 && !call.both_streams().contains("plum"));
+}
+
+#[test]
+fn the_braces_of_a_json_secret_are_not_masked_in_the_whole_log() {
+    let project =
+        Sandbox::new("A_SECRET='{\n  \"k\": [\n    \"plum-tree-1\"\n  ]\n}'\nB_SECRET='!?!'\n");
+    let masks = masks_in(&step(&project, &[]).0.exits(0).stdout);
+    // The runner also masks each line of a mask.
+    let lines = Vec::from_iter(masks.iter().flat_map(|mask| mask.lines()).map(str::trim));
+    assert!(
+        ["\"k\": [", "\"plum-tree-1\"", "!?!"].iter().all(|it| lines.contains(it)),
+        "{lines:?}"
+    );
+    assert!(["{", "]", "}"].iter().all(|it| !lines.contains(it)), "{lines:?}");
+}
+
+#[test]
+fn an_environment_without_a_file_is_refused() {
+    let project = Sandbox::new("API_TOKEN=plum-tree-1\n");
+    project.write(".env.production", "API_TOKEN=plum-tree-2\n");
+    let (run, variables) = step(&project, &["-e", "prodution"]);
+    assert_eq!(run.exits(1).stderr_has("did you mean production?").stdout, "");
+    assert!(variables.is_empty());
+    assert_eq!(step(&project, &["-e", "production"]).1["API_TOKEN"], "plum-tree-2");
 }

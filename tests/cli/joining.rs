@@ -186,3 +186,54 @@ fn age_accepts_a_generated_identity() {
     project.sh("git env key generate -o ~/key > ~/key.pub");
     project.sh("echo plum | age -R ~/key.pub | age -d -i ~/key").stdout_has("plum");
 }
+
+#[test]
+fn a_private_key_goes_to_no_committed_file_and_is_logged_before_it_is_written() {
+    let ada = first_member();
+    for file in [".git-env-requests/k2.pub", ".git-env-requests/other.pub"] {
+        ada.try_git_env(["key", "generate", "k2", "-o", file]).exits(1).stderr_has("committed");
+        assert!(!ada.has(".git-env-requests"));
+    }
+    ada.git_env(["key", "generate", "k2", "-o", "../k2.key"]);
+    ada.git_env(["log"]).stdout_has("GIT_ENV_KEY");
+    ada.sh("rm .git/env/audit.jsonl && mkdir .git/env/audit.jsonl");
+    ada.try_git_env(["key", "generate", "k3", "-o", "../k3.key"]).exits(2);
+    assert!(!ada.has("../k3.key") && !ada.has(".git-env-requests/k3.pub"));
+}
+
+#[test]
+fn each_dead_end_on_the_way_to_a_ci_identity_has_a_hint_that_works() {
+    let ada = first_member();
+    ada.try_git_env(["key", "add", "ci", "../nope"]).exits(2).stderr_has("does not exist");
+    ada.try_git_env(["key", "add", "dan"]).exits(2).stderr_has("check out or merge that branch");
+    for command in ["key add ci", "encrypt --apply"] {
+        let refused = ada.try_sh(&format!("git env {command} -e production")).exits(1);
+        refused.stderr_has("`git env set -f .env.production.encrypted KEY --apply`");
+    }
+    ada.append(".env", "B_TOKEN=plum-tree-2\n");
+    ada.git_env(["encrypt"]);
+    ada.git_env(["run", "true"]).stderr_has("a change to B_TOKEN is staged");
+}
+
+#[test]
+fn the_recipe_of_the_manual_gives_a_job_access_and_never_blanks_its_secret() {
+    let manual = include_str!("../../docs/ci.md");
+    let recipe = manual.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
+    let [create, generate, add] = Vec::from_iter(recipe.lines())[..] else { panic!("{recipe}") };
+    let ada = first_member();
+    // Like the real gh, this stores whatever it reads, even nothing.
+    let generate = format!("gh() {{ cat > ~/stored; }}\n{generate}");
+    ada.sh(create);
+    let printed = ada.sh(&generate).stderr;
+    let fingerprint = &printed.split("--fingerprint ").nth(1).unwrap()[..32];
+    ada.sh(&add.replace("HEX", fingerprint));
+    ada.try_sh(&generate).exits(1);
+    assert!(!ada.has("ci.key"));
+    ada.commit_all();
+
+    let job = Sandbox::empty();
+    job.git(["clone", "-q", ada.dir.to_str().unwrap(), "."]);
+    let start = format!("GIT_ENV_KEY={} git env run -e production", ada.read("../stored").trim());
+    let run = job.sh(&format!("{start} -- sh -c 'echo $A_KEY ${{#SESSION_SECRET}}'"));
+    assert_eq!(run.stdout, "plum-tree-1 43\n");
+}

@@ -214,6 +214,6 @@ fn status_and_snapshot_find_new_config_files_in_a_large_tree() {
 fn a_broken_git_file_does_not_select_the_repository_above_it() {
     let project = Sandbox::new("A=1\n");
     project.write("inner/.git", "gitdir: ../missing\n");
-    assert_eq!(project.try_sh("cd inner && git-env get A").exits(1).stdout, "");
+    assert_eq!(project.try_sh("cd inner && git-env get A").exits(2).stdout, "");
     project.try_sh("cd inner && git-env status").exits(2).stderr_has("not inside a git repository");
 }

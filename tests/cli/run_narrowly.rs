@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Child;
+use std::process::{Child, Stdio};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -35,6 +35,8 @@ fn only_passes_the_matching_variables_and_fetches_nothing_else() {
         ("--only USES_MAIL", "cannot be fetched"),
         ("--only DB_POOL --set DB_POOL=x", "DB_POOL"),
         ("--only DB_POOL --only POOL", "no variable matches POOL"),
+        ("--only 'VITE_*'", "no variable matches VITE_*"),
+        ("--only DB_URL,DB_POOL", "give the flag once for each pattern"),
     ] {
         assert_eq!(refused(options).exits(1).stderr_has(cause).stdout, "");
     }
@@ -51,6 +53,12 @@ fn a_secret_that_is_left_out_does_not_arrive_through_the_shell() {
         assert!(!run.stdout.contains(text), "{run}");
     }
     run.stdout_has("PORT=1\n").stdout_has("MODE=shell\n").stdout_has("OWN_TOKEN=mine\n");
+
+    let encoded = "COPY=$(printf user:plum-tree-plum-tree | base64) git env run";
+    for flags in ["--only PORT", "--no-secrets"] {
+        project.try_sh(&format!("{encoded} {flags} -- printenv COPY")).exits(1);
+    }
+    project.sh(&format!("{encoded} --only API_TOKEN -- printenv COPY"));
 
     // Someone without access can still run with the plain values.
     let run = project.sh("HOME=~/other API_TOKEN=older git env run --only PORT -- env");
@@ -84,7 +92,13 @@ fn as_file_passes_the_exact_value_and_removes_it_after_any_end() {
 /// Starts a command that waits, and returns git env's process, the file and the command's pid.
 fn start_waiting(project: &Sandbox, options: &[&str]) -> (Child, PathBuf, String) {
     let command = ["--", "sh", "-c", "echo $TLS_KEY $$; exec sleep 100"];
-    let mut child = project.spawn(&[&["run", "--as-file", "TLS_KEY"], options, &command].concat());
+    // Tests that run in the background inherit ignored signals, and git env would keep them so.
+    let with_default_signals = "import os, signal as s, sys
+for number in s.SIGINT, s.SIGHUP: s.signal(number, s.SIG_DFL)
+os.execvp('git-env', ['git-env', *sys.argv[1:]])";
+    let mut python = project.command("python3");
+    python.args(["-c", with_default_signals, "run", "--as-file", "TLS_KEY"]);
+    let mut child = python.args(options).args(command).stdout(Stdio::piped()).spawn().unwrap();
     let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     let (file, pid) = line.rsplit_once(' ').unwrap();
     (child, file.into(), pid.into())

@@ -231,8 +231,7 @@ fn a_new_reader_is_told_that_a_conflict_may_not_be_real() {
     let ada = first_member();
     let dan = new_clone(&ada, "dan");
     let add = format!("git env key rotate && git env key add dan {}", public_key(&dan));
-    diverge(&ada, &add, "git merge -q --squash side");
-    commit(&ada, &set("A_KEY=plum-tree-5"));
+    diverge(&ada, &add, &format!("git merge -q --squash side && {}", set("A_KEY=plum-tree-5")));
     commit(&ada, &format!("git checkout -q side && {}", set("B_KEY=plum-tree-6")));
     ada.git(["push", "-q", "origin", "main", "side"]);
     dan.git(["pull", "-q"]);

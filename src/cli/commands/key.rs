@@ -32,7 +32,7 @@ pub enum Command {
     },
     /// Make a new identity for CI or a server; your own identity stays as it is
     #[command(after_help = "Examples:\
-        \n  git env key generate ci --reveal | gh secret set GIT_ENV_KEY\
+        \n  git env key generate ci -o ci.key && gh secret set GIT_ENV_KEY < ci.key && rm ci.key\
         \n  git env key generate deploy -o ~/deploy.key")]
     Generate {
         /// Also write a request for `key add NAME` (without it, the public key is printed)

@@ -273,7 +273,10 @@ impl Command {
                     let announce = command.pull_announcer();
                     let result = command.run_in_project(ui, &project, &selection);
                     announce(ui, &project, &selection);
-                    result
+                    result.map_err(|mut error| {
+                        project.fit_to_repo(&mut error.message, &mut error.hint);
+                        error
+                    })
                 }
                 Err(error) => match command {
                     Self::Scan(args)

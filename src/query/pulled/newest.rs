@@ -124,7 +124,7 @@ impl<'a, 'p> NewerLines<'a, 'p> {
             return false;
         };
         let Some(name) = name else {
-            return file.key().is_ok_and(|newer| !newer.previous_ids().any(|id| id == key.id));
+            return file.key().is_ok_and(|newer| !newer.replaces(&key.id));
         };
         // A removed reader still has an earlier key.
         let is_earlier_key = previous_ids.iter().any(|id| id == file.key_id())

@@ -128,7 +128,7 @@ fn examine(
     let mut log = Vec::new();
     if !changed.is_empty() {
         let range = [pull.to.clone(), format!("^{}", pull.from)];
-        (log, _) = repo.file_log(&range, &Vec::from_iter(&changed))?;
+        (log, _) = repo.file_log(&range, &Vec::from_iter(&changed), None)?;
     }
     let files: Vec<_> = changed
         .iter()
