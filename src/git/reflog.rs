@@ -10,7 +10,7 @@ use crate::fs;
 
 /// Older entries are not read.
 const MAX_ENTRIES: usize = 200;
-/// The same limit for all reflogs of the clone together.
+/// The number of entries that are read from all reflogs of the clone together.
 const MAX_ENTRIES_OF_CLONE: usize = 5_000;
 /// A position is a hash of this many entries, because a single entry can repeat exactly.
 const ENTRIES_PER_POSITION: usize = 8;

@@ -114,7 +114,8 @@ fn data_key_change(old: &EncryptedEnvFile, new: &EncryptedEnvFile) -> Option<Dat
 
 fn readers_of(file: Option<&EncryptedEnvFile>) -> Readers<'_> {
     let mut readers = Readers::new();
-    for (reader, row) in file.into_iter().flat_map(|file| file.readers().zip(file.stored_rows().0))
+    for (reader, row) in
+        file.into_iter().flat_map(|file| file.readers().zip(&file.envelope().readers))
     {
         let first =
             Access { lines: BTreeSet::new(), is_authentic: reader.is_authentic, has_access: false };

@@ -8,9 +8,12 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::crypto::{DataKey, Keyring, digest, parse_public_key};
+use super::access_lines::{Reader, grant_access, unwrap_data_key};
+use super::row_encryption::{
+    decrypt, decrypt_value, encrypt, encrypt_value, uses_retired_key, vouch_context,
+};
+use crate::crypto::{DataKey, Keyring, digest};
 use crate::diagnostic::StoreHint;
-use crate::display::comma_list;
 use crate::error::{Error, Kind, Result};
 use crate::format::{Document, Envelope, Row, RowChanges, SHORT_KEY_ID_LENGTH, damaged_line_error};
 use crate::fs::TreePath;
@@ -21,86 +24,6 @@ pub struct EncryptedEnvFile {
     envelope: Envelope,
     /// The data key, or the reason why the user does not have it.
     key: Result<Rc<DataKey>>,
-}
-
-/// A person who has an access line in the file.
-pub struct Reader<'a> {
-    pub name: &'a str,
-    pub public_key: &'a str,
-    pub line: usize,
-    /// Whether somebody who has the data key wrote the line. `None` if the user does not have that
-    /// key, and so cannot check.
-    pub is_authentic: Option<bool>,
-    /// The line after the name.
-    pub data: &'a str,
-    /// Whether the line claims to be for the file's data key, and not for an earlier key.
-    is_for_current_key: bool,
-}
-
-impl Reader<'_> {
-    /// Whether the line gives access, as far as the user can tell.
-    pub fn has_access(&self) -> bool {
-        self.is_authentic.unwrap_or(self.is_for_current_key)
-    }
-}
-
-/// The fields that follow the reader's name in an access line. A missing field is empty.
-struct AccessFields<'a> {
-    public_key: &'a str,
-    /// The data key, encrypted for `public_key`.
-    wrapped_key: &'a str,
-    /// An empty text encrypted with the data key. It authenticates the rest of the line.
-    auth_tag: &'a str,
-}
-
-impl<'a> AccessFields<'a> {
-    fn parse(row: &'a Row) -> Self {
-        let mut fields = row.data.splitn(3, ' ');
-        let mut next = || fields.next().unwrap_or("");
-        Self { public_key: next(), wrapped_key: next(), auth_tag: next() }
-    }
-}
-
-// A context binds a ciphertext to its purpose, so that it cannot be moved to another line. These
-// three strings are part of the file format: changing them makes existing files unreadable.
-
-fn access_context(name: &str, public_key: &str, wrapped_key: &str) -> String {
-    format!("access {name} {public_key} {wrapped_key}")
-}
-
-fn value_context(name: &str) -> String {
-    format!("value {name}")
-}
-
-fn vouch_context(key: &DataKey) -> String {
-    format!("vouch {}", key.id)
-}
-
-/// Encrypts `text`, and puts the start of the key's id in front of the ciphertext.
-fn encrypt(key: &DataKey, context: &str, text: &str) -> Result<String> {
-    Ok(format!("{}:{}", &key.id[..SHORT_KEY_ID_LENGTH], key.encrypt(context, text)?))
-}
-
-/// Returns `None` if `data` was altered, or was encrypted with another key or context.
-fn decrypt(key: &DataKey, context: &str, data: &str) -> Option<String> {
-    key.decrypt(context, data.strip_prefix(&key.id[..SHORT_KEY_ID_LENGTH])?.strip_prefix(':')?)
-}
-
-/// Whether the key id at the start of `data` names a key that `key` has replaced.
-fn uses_retired_key(key: &DataKey, data: &str) -> bool {
-    key.previous_ids().any(|earlier| data.starts_with(&earlier[..SHORT_KEY_ID_LENGTH]))
-}
-
-/// The fields of a new access line, as `AccessFields` parses them.
-pub fn grant_access(key: &DataKey, name: &str, public_key: &str) -> Result<String> {
-    let wrapped_key = key.wrap_for(&parse_public_key(public_key)?)?;
-    let auth_tag = encrypt(key, &access_context(name, public_key, &wrapped_key), "")?;
-    Ok(format!("{public_key} {wrapped_key} {auth_tag}"))
-}
-
-/// The data of the row for a value.
-pub fn encrypt_value(key: &DataKey, name: &str, raw_value: &str) -> Result<String> {
-    encrypt(key, &value_context(name), raw_value)
 }
 
 impl EncryptedEnvFile {
@@ -160,14 +83,9 @@ impl EncryptedEnvFile {
         Ok(opened)
     }
 
-    /// The rows of the readers and of the values, as they are stored.
-    pub(super) fn stored_rows(&self) -> (&[Row], &[Row]) {
-        (&self.envelope.readers, &self.envelope.values)
-    }
-
     /// The raw text of one value. `None` if the user has no access, or the row is damaged.
     pub(super) fn plain_text_of(&self, row: &Row) -> Option<String> {
-        decrypt(self.key().ok()?, &value_context(&row.name), &row.data)
+        decrypt_value(self.key().ok()?, row)
     }
 
     /// The data key. Fails if the user does not have it.
@@ -187,15 +105,7 @@ impl EncryptedEnvFile {
 
     /// Everybody who has an access line, whether or not the line is authentic.
     pub fn readers(&self) -> impl Iterator<Item = Reader<'_>> {
-        self.envelope.readers.iter().map(|row| {
-            let AccessFields { public_key, wrapped_key, auth_tag } = AccessFields::parse(row);
-            let context = access_context(&row.name, public_key, wrapped_key);
-            let is_authentic =
-                self.key().ok().map(|key| decrypt(key, &context, auth_tag).is_some());
-            let is_for_current_key = auth_tag.starts_with(&self.key_id()[..SHORT_KEY_ID_LENGTH]);
-            let Row { name, data, line, .. } = row;
-            Reader { name, public_key, line: *line, is_authentic, data, is_for_current_key }
-        })
+        self.envelope.readers.iter().map(|row| Reader::parse(row, self.key_id(), self.key().ok()))
     }
 
     /// The names of the readers, except readers whose access line is known to be invalid.
@@ -206,10 +116,8 @@ impl EncryptedEnvFile {
 
     /// The line number, the name and an error message for each access line that is not authentic.
     pub fn invalid_access_lines(&self) -> impl Iterator<Item = (usize, &str, String)> {
-        let rows = self.readers().zip(&self.envelope.readers);
-        rows.filter(|(reader, _)| reader.is_authentic == Some(false)).map(|(reader, row)| {
-            let auth_tag = AccessFields::parse(row).auth_tag;
-            let reason = if self.key().is_ok_and(|key| uses_retired_key(key, auth_tag)) {
+        self.readers().filter(|reader| reader.is_authentic == Some(false)).map(|reader| {
+            let reason = if self.key().is_ok_and(|key| uses_retired_key(key, reader.auth_tag)) {
                 "this line is from before the encryption key was changed"
             } else {
                 "this line was not added by anyone who has the file's key, or it was altered"
@@ -226,16 +134,15 @@ impl EncryptedEnvFile {
         let Ok(key) = self.key() else {
             return Ok(format!("locked-{}", digest(data.as_bytes(), 8)));
         };
-        if uses_retired_key(key, data) {
+        decrypt_value(key, row).ok_or_else(|| {
+            if !uses_retired_key(key, data) {
+                let cause = format!("{name} is damaged, or was tampered with");
+                return damaged_line_error(path, *line, &cause);
+            }
             let cause = format!(
                 "{name} is encrypted with a key that was retired by `key remove` or `key rotate`"
             );
-            return Err(
-                damaged_line_error(path, *line, &cause).hint(StoreHint::ReplaceValueWithRetiredKey)
-            );
-        }
-        decrypt(key, &value_context(name), data).ok_or_else(|| {
-            damaged_line_error(path, *line, &format!("{name} is damaged, or was tampered with"))
+            damaged_line_error(path, *line, &cause).hint(StoreHint::ReplaceValueWithRetiredKey)
         })
     }
 
@@ -386,51 +293,4 @@ impl EncryptedEnvFile {
 fn raw_values(document: &Document) -> BTreeMap<&str, &str> {
     let text = document.text.expose();
     document.entries.iter().map(|entry| (entry.key.as_str(), &text[entry.value.clone()])).collect()
-}
-
-/// Decrypts the file's data key from the user's access line.
-fn unwrap_data_key(envelope: &Envelope, keyring: Option<&Keyring>) -> Result<Rc<DataKey>> {
-    let Envelope { path, readers, key: key_row, .. } = envelope;
-    let user_public_key = match keyring {
-        Some(keyring) => keyring.existing_public_key()?.map(|key| key.to_string()),
-        None => None,
-    };
-    // An access line for another data key is left from a merge. Its reader has to be added again.
-    let current_rows: Vec<&Row> = readers
-        .iter()
-        .filter(|row| {
-            AccessFields::parse(row).auth_tag.starts_with(&key_row.name[..SHORT_KEY_ID_LENGTH])
-        })
-        .collect();
-    if current_rows.is_empty() {
-        return Err(damaged_line_error(
-            path,
-            key_row.line,
-            "the file gives nobody access to this encryption key",
-        ));
-    }
-    let mut user_rows = current_rows.clone();
-    user_rows.retain(|row| Some(AccessFields::parse(row).public_key) == user_public_key.as_deref());
-    let (Some(first_row), Some(keyring)) = (user_rows.first(), keyring) else {
-        if let Some(cause) = keyring.and_then(Keyring::environment_error) {
-            let message = format!("you have no access to {path}, because {cause}");
-            return Err(Error { kind: Kind::NoAccess, message, ..cause });
-        }
-        let names = comma_list(current_rows.iter().map(|row| &row.name));
-        let message = format!("you have no access to {path}; ask {names}");
-        return Err(Error::new(Kind::NoAccess, message).hint(StoreHint::RequestAccess));
-    };
-    for row in &user_rows {
-        if let Some(key) = keyring.unwrap_data_key(AccessFields::parse(row).wrapped_key)?
-            && key.id == key_row.name
-        {
-            return Ok(key);
-        }
-    }
-    let cause = format!(
-        "this line should give you access, but it does not hold the encryption key that \
-         line {} names",
-        key_row.line
-    );
-    Err(damaged_line_error(path, first_row.line, &cause))
 }

@@ -78,7 +78,7 @@ impl FileVersion {
         let mut rows = BTreeMap::new();
         let mut text = String::new();
         let mut is_complete = true;
-        for row in encrypted.stored_rows().1 {
+        for row in &encrypted.envelope().values {
             let plain_text = encrypted.plain_text_of(row).map(Value::new);
             match &plain_text {
                 Some(value) => text.extend([&row.name, "=", value.expose(), "\n"]),

@@ -5,6 +5,7 @@
 //!
 //! The field and variant names of serialized types are part of the formats and must not change.
 
+mod access_lines;
 mod allowed_files;
 mod app_process;
 mod archive;
@@ -48,6 +49,7 @@ mod requests;
 mod retention;
 mod rollback;
 mod rollback_notes;
+mod row_encryption;
 mod secret_cache;
 mod services;
 mod snapshot_catalog;
@@ -61,11 +63,13 @@ mod state;
 mod state_directory;
 mod trials;
 mod trust;
+mod trusted_keys;
 mod user_directories;
 mod worktree_files;
 mod worktree_record;
 mod writer;
 
+pub use access_lines::{Reader, grant_access};
 pub use app_process::{AppProcess, AppProcesses, DeliveryNeeds, Obstacle};
 pub use archive::Archive;
 pub use audit_entry::{Action, AuditEntry, AuditItem, Operation, Status};
@@ -78,7 +82,7 @@ pub use containment::outside_file_error;
 pub use encrypted_changes::{
     DataKeyChange, EncryptedChanges, KeySuccession, ReaderAction, ReaderChange,
 };
-pub use encrypted_file::{EncryptedEnvFile, Reader, encrypt_value, grant_access};
+pub use encrypted_file::EncryptedEnvFile;
 pub use fetch_failure::FetchFailure;
 pub use fetch_turns::{FetchTurn, SharedAnswer};
 pub use fetched_values::{FetchedValues, KeptAnswers, KeptFile, KeptReference};
@@ -98,13 +102,15 @@ pub use reference_trust::{ReferenceId, ReferenceTrust};
 pub use rename::Rename;
 pub use requests::Request;
 pub use retention::Retention;
+pub use row_encryption::encrypt_value;
 pub use secret_cache::{CachedSecret, SecretCache};
 pub use services::{Launch, ServiceRecord, ServiceRecordFile};
 pub use snapshots::{SnapshotStore, SnapshotUpdate};
 pub use stage::{StagedEdit, renames_in};
 pub use state::{Overrides, State};
 pub use trials::TrialConfig;
-pub use trust::{InitialCommit, KeyTrust, MergedKeys, TrustedKeys};
+pub use trust::InitialCommit;
+pub use trusted_keys::{KeyTrust, MergedKeys, TrustedKeys};
 pub use user_directories::xdg_base_dir;
 pub use worktree_files::StoreFile;
 pub use writer::{HeldLock, StoreWriter};

@@ -87,7 +87,7 @@ fn chosen_keys<'a>(file: &'a ConflictedFile, choice: &SideChoice) -> Vec<&'a Str
     file.envelope.keys.iter().filter(is_chosen).collect()
 }
 
-/// The same name in another environment is another secret, and needs a decision of its own.
+/// A key with this name in another environment is another secret, and needs a decision of its own.
 fn check_in_one_file(key: &str, files: &[ConflictedFile], redactor: &Redactor) -> Result<()> {
     let with_key = files.iter().map(|file| &file.envelope).filter(|it| it.keys.contains(key));
     let paths: Vec<_> = with_key.map(|envelope| envelope.path()).collect();

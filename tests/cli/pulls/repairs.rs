@@ -29,7 +29,7 @@ fn a_repair_is_no_alarm_for_anyone_and_is_still_mentioned() {
     assert_eq!(column(&pulled["restored"], "name"), ["A_KEY", "B_KEY"]);
     assert_eq!(pulled["reversals"], json!([]));
 
-    // The same holds for the data key.
+    // A return to the newest data key is a repair too.
     let old = head(&ada);
     ada.git_env(["key", "rotate"]);
     let rotated = push(&ada);
