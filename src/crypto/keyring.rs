@@ -305,10 +305,17 @@ impl Keyring {
         if self.named_file().is_some_and(|file| !file.exists()) {
             return Some(self.missing_file_error());
         }
-        let is_key_empty = env::var_os("GIT_ENV_KEY").is_some()
-            && self.identity_store() != IdentityStore::Environment;
-        is_key_empty.then(|| {
-            Error::new(Kind::Identity, "GIT_ENV_KEY is empty").hint(PlatformHint::FillKeyVariable)
+        if self.identity_store() != IdentityStore::File {
+            return None;
+        }
+        if env::var_os("GIT_ENV_KEY").is_some() {
+            let error = Error::new(Kind::Identity, "GIT_ENV_KEY is empty");
+            return Some(error.hint(PlatformHint::FillKeyVariable));
+        }
+        let can_have_identity = self.path.exists() || fs::is_writable_directory(&self.path);
+        (!can_have_identity).then(|| {
+            let message = "GIT_ENV_KEY is not set, and HOME has no private key and is not writable";
+            Error::new(Kind::Identity, message).hint(ContainerHint::GiveReadersKey)
         })
     }
 

@@ -157,6 +157,10 @@ impl Attribution<'_> {
         Ok(is_unchanged_since_checkout.then_some(checkout))
     }
 
+    pub fn content_in_head(&mut self, path: &TreePath) -> Result<Option<Content>> {
+        Ok(self.objects.read(&format!("HEAD:{path}"))?.map(|blob| Content::new(blob.bytes)))
+    }
+
     fn has_autostash(&mut self) -> Result<bool> {
         let of_rebase = ["rebase-merge/autostash", "rebase-apply/autostash"];
         Ok(of_rebase.iter().any(|name| self.repo.git_dir.join(name).exists())

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::Repo;
+use super::changes::merge_heads_from_environment;
 use super::command::{fields, run, run_unchecked};
 use super::reflog::{HeadMove, Reflog};
 use crate::error::Result;
@@ -170,6 +171,19 @@ impl Repo {
             pull.from = known;
         }
         Some(pull)
+    }
+
+    /// In the hook of `git merge --squash`, which does not move HEAD: the commits that were squashed.
+    pub fn squashed_pull(&self) -> Result<Option<Pull>> {
+        let Some(to) = merge_heads_from_environment().pop() else { return Ok(None) };
+        Ok(self.query(&["merge-base", "HEAD", &to])?.map(|from| Pull {
+            from,
+            base: to.clone(),
+            to,
+            kind: PullKind::Merge,
+            time: Timestamp::now(),
+            visited: BTreeSet::new(),
+        }))
     }
 
     /// The files that differ between two commits.

@@ -35,11 +35,13 @@ pub fn record(
     let repo = project.repo();
     // Without the settings, the layers are not known, so no key is reported as missing.
     record_and_report(&project, has_settings && has_reached_new_commit(repo, hook, arguments));
-    if !ends_pull(repo, hook, arguments) || !may_have_pulled_config(&project) {
-        return None;
-    }
+    let occasion = match (hook, arguments) {
+        (POST_MERGE, [is_squash, ..]) if is_squash == "1" => Occasion::Squash,
+        _ if ends_pull(repo, hook, arguments) && may_have_pulled_config(&project) => Occasion::Hook,
+        _ => return None,
+    };
     let selection = project.select(None).unwrap_or_else(|_| Selection::root());
-    Some((query::pull_notice(&project, &selection, Occasion::Hook)?, repo.root.clone()))
+    Some((query::pull_notice(&project, &selection, occasion)?, repo.root.clone()))
 }
 
 /// Whether `hook` is the last hook of a merge or a rebase.
@@ -49,8 +51,7 @@ fn ends_pull(repo: &Repo, hook: &str, arguments: &[String]) -> bool {
         (POST_CHECKOUT, _) => {
             repo.is_picking_commits() && has_reached_new_commit(repo, hook, arguments)
         }
-        // The argument is 1 for `merge --squash`, which does not move HEAD.
-        (POST_MERGE, _) => arguments.first().is_none_or(|is_squash| is_squash != "1"),
+        (POST_MERGE, _) => true,
         (POST_REWRITE, [command, ..]) => command == "rebase",
         _ => false,
     }

@@ -49,6 +49,7 @@ mod secret_cache;
 mod secrets;
 mod selection;
 mod session;
+mod stashed_edits;
 mod subdirectories;
 mod without_git;
 

@@ -8,9 +8,11 @@ use jiff::Timestamp;
 
 use super::change::{list_changes, without_values};
 use super::file_versions::FileVersions;
+use super::stashed_edits::is_merge_of;
 use super::{Caller, Project, Selection};
 use crate::diagnostic::{ProjectHint, ProjectNote};
 use crate::error::{Kind, Result};
+use crate::format::FileFormat;
 use crate::fs::{self, FileData, TreePath};
 use crate::git::{Attribution, Checkout, GitExposure};
 use crate::resolve::is_layer_name;
@@ -137,7 +139,16 @@ impl Recorder<'_> {
         let mut edits = BTreeMap::<_, Edit>::new();
         for path in changed {
             let contents = [previous.content(&path), current.content(&path)];
-            let edit = edits.entry(git.checkout_of(&path, contents)?).or_default();
+            let mut checkout = git.checkout_of(&path, contents)?;
+            // After a stash, a pull and a pop, the teammates' changes are not the user's edits.
+            if let (None, [Some(old), Some(new)]) = (&checkout, contents)
+                && FileFormat::of(&path).has_envelope()
+                && let Some(committed) = git.content_in_head(&path)?
+                && is_merge_of(&path, [old, &committed, new])
+            {
+                checkout = git.checkout_of(&path, [Some(old), Some(&committed)])?;
+            }
+            let edit = edits.entry(checkout).or_default();
             if previous.content(&path).is_some() && git.has_overwritten(&path)? {
                 edit.overwritten.insert(path.clone());
             }

@@ -128,7 +128,8 @@ impl Store {
 
     /// Tells the user if the repository once had a state directory that cannot be found any more.
     fn report_if_state_dir_is_lost(&self) -> Result<()> {
-        if self.repo_state_dir.is_dir() {
+        // Where no new directory can be made, as in a container, no backup goes anywhere else.
+        if self.repo_state_dir.is_dir() || !fs::is_writable_directory(&self.repo_state_dir) {
             return Ok(());
         }
         let old_dir = Locations::read(&self.repo.common_dir)?.state_dirs.into_iter().next();

@@ -12,7 +12,7 @@ use super::{Store, record};
 use crate::crypto::{DataKey, digest};
 use crate::error::Result;
 use crate::format::Envelope;
-use crate::fs::TreePath;
+use crate::fs::{self, TreePath};
 use crate::value::Content;
 
 pub(super) const KEYS_FILE: &str = "keys.json";
@@ -55,11 +55,20 @@ impl Store {
     }
 
     fn update_trusted_keys(&self, update: impl FnOnce(&mut TrustedKeys)) -> Result<()> {
-        self.create_state_dir()?;
+        // Without a usable HOME, as in a container, only the copy in the git directory is kept.
+        let only_copy = !self.repo.lacks_git()
+            && self.user_owns_repo()
+            && !self.trusted_keys_path().exists()
+            && !fs::is_writable_directory(&self.repo_state_dir);
+        if !only_copy {
+            self.create_state_dir()?;
+        }
         let _lock = self.lock_shared()?;
         let mut trusted = self.trusted_keys()?;
         update(&mut trusted);
-        record::write(&self.trusted_keys_path(), &trusted)?;
+        if !only_copy {
+            record::write(&self.trusted_keys_path(), &trusted)?;
+        }
         self.write_trusted_keys_copy(trusted)
     }
 

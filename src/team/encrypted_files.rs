@@ -1,6 +1,6 @@
 //! Selects the encrypted files that a `key` command works on, and builds its plan.
 
-use crate::diagnostic::{TeamHint, TeamNote};
+use crate::diagnostic::{ProjectNote, TeamHint, TeamNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::FileFormat;
 use crate::fs::TreePath;
@@ -141,6 +141,28 @@ pub fn plan_key_change(
 ) -> Result<Plan> {
     for path in before.differing_files(&after) {
         project.vouch_for(&mut after, &path)?;
+        retract_outdated_notes(project, [&before, &after], &path)?;
     }
     Ok(Plan::new(operation, before, after))
+}
+
+/// Takes back the notes about a retired key or an invalid access line that the change repairs.
+fn retract_outdated_notes(
+    project: &Project,
+    [before, after]: [&State; 2],
+    path: &TreePath,
+) -> Result<()> {
+    let (Some(old), Some(new)) = (before.encrypted_file(path)?, after.encrypted_file(path)?) else {
+        return Ok(());
+    };
+    if old.key_id() != new.key_id() {
+        project.notes.retract(&ProjectNote::RetiredKey { file: path.to_string() }.into());
+    }
+    for (line, name, cause) in old.invalid_access_lines() {
+        if new.invalid_access_lines().all(|(_, remaining, _)| remaining != name) {
+            let (file, name) = (path.to_string(), name.to_owned());
+            project.notes.retract(&ProjectNote::InvalidReader { file, line, name, cause }.into());
+        }
+    }
+    Ok(())
 }

@@ -379,3 +379,14 @@ fn a_file_of_the_project_cannot_give_itself_consent() {
     project.git_env(["service", "start"]);
     assert_eq!(server_variable(port, "GIT_ENV_ALLOW_FILES").unwrap(), "(unset)");
 }
+
+#[test]
+fn a_step_with_git_and_no_home_leaves_a_clone_that_works_without_git() {
+    let image = Image::of(&developers_clone(), "rm -rf .git/env");
+    let get = "export HOME=/dev/null/home; git-env get API_TOKEN --reveal";
+    image.with_git().sh(get).exits(0).stdout_has("plum-tree-1");
+    let without_key = image.sh(&format!("unset GIT_ENV_KEY; {get}")).exits(1);
+    assert!(!without_key.stderr_has("GIT_ENV_KEY is not set").stderr.contains("key request"));
+    image.files.remove("../tools/git");
+    image.sh(get).exits(0).stdout_has("plum-tree-1");
+}

@@ -193,6 +193,8 @@ fn a_reader_added_under_an_old_key_gets_the_new_key_only_from_the_user_who_added
     assert_eq!(readers(&bob), ["ada", "bob", "dan"]);
     bob.git(["merge", "-q", "origin/eve"]).stderr_has("run `git env key add fay`");
     assert_eq!(readers(&bob), ["ada", "bob", "dan"]);
+    let added = bob.sh("git env key add fay --yes && git checkout -q .");
+    assert!(!added.stderr.contains("gets no access"), "{added}");
 
     // Once the reader has been removed, the user's own old commit does not bring them back.
     bob.git(["push", "-q"]);

@@ -47,6 +47,10 @@ fn assert_matches_model(developer: &Sandbox) {
     assert_eq!(decrypted_values(developer), model_files(developer, "values"));
 }
 
+fn has_side_branch(developer: &Sandbox) -> bool {
+    !developer.git(["branch", "--list", "side"]).stdout.is_empty()
+}
+
 fn commit(developer: &Sandbox) {
     developer.sh("git add -A && git commit -q --allow-empty -m work");
 }
@@ -141,7 +145,7 @@ impl Team {
 
     /// Starts a branch, or brings in the branch that was started some time ago.
     fn use_side_branch(&mut self, developer: &Sandbox) {
-        if developer.git(["branch", "--list", "side"]).stdout.is_empty() {
+        if !has_side_branch(developer) {
             developer.git(["checkout", "-qb", "side"]);
             self.change_value(developer);
             let changes_key = self.dice.below(4) == 0;
@@ -288,6 +292,9 @@ fn three_developers_meet_no_false_conflict_lose_no_value_and_keep_removed_reader
         (0..STEPS).for_each(|_| team.step());
         for index in [0, 1, 2, 0, 1, 2] {
             let developer = &team.developers[index].at("");
+            if has_side_branch(developer) {
+                team.use_side_branch(developer);
+            }
             team.pull(developer);
             developer.git(["push", "-q"]);
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::changes::pulled_file;
 use super::net_changes::{net_changes, without_undone};
 use super::removed_readers::{RemainingAccess, remaining_access};
-use super::reports::{Reports, has_same_line, update_reports};
+use super::reports::{Reports, examine_all, has_same_line, update_reports};
 use super::versions::Versions;
 use crate::crypto::IdentityStore;
 use crate::error::Result;
@@ -47,6 +47,8 @@ pub struct PullNotice {
 pub enum Occasion {
     /// The last hook of a merge or a rebase.
     Hook,
+    /// The hook of `git merge --squash`. Its report is not stored, because HEAD never gets its commits.
+    Squash,
     /// A command that has read the config files.
     Command,
 }
@@ -85,9 +87,15 @@ pub fn pull_notice(
     }
     without_side_effects(project, || {
         let mut versions = Versions::new(project);
-        let Reports { earlier, new, .. } =
-            update_reports(&mut versions, occasion == Occasion::Hook)?;
-        let (reports, reversals) = still_true(&mut versions, &new)?;
+        let (earlier, new, tip) = if occasion == Occasion::Squash {
+            let Some(pull) = project.repo().squashed_pull()? else { return Ok(Default::default()) };
+            let tip = pull.to.clone();
+            (Vec::new(), examine_all(&mut versions, vec![pull])?, tip)
+        } else {
+            let reports = update_reports(&mut versions, occasion == Occasion::Hook)?;
+            (reports.earlier, reports.new, "HEAD".to_owned())
+        };
+        let (reports, reversals) = still_true(&mut versions, &new, &tip)?;
         let mut notice = PullNotice::of(&reports, reversals);
         if !notice.files.is_empty() {
             // The removal and the other file may come with different pulls.
@@ -129,7 +137,7 @@ pub fn pulls_in_status(
             }
         }
         earlier.extend(new);
-        let (mut reports, reversals) = still_true(&mut versions, &earlier)?;
+        let (mut reports, reversals) = still_true(&mut versions, &earlier, "HEAD")?;
         let newest = reports.last().copied().filter(|_| services.iter().any(|it| it.stale));
         reports.retain(|report| Timestamp::now() < report.noticed + CHANGES_LIFETIME);
         if reports.is_empty() {
@@ -165,17 +173,18 @@ fn without_side_effects(
     project.notes.muted(|| project.store.keyring.unattended(work)).ok()?.unless_empty()
 }
 
-/// The `reports` of the pulls that HEAD has, and the reversals that the work tree still has.
+/// The `reports` of the pulls that the commit `tip` has, and the reversals that the work tree still has.
 fn still_true<'a>(
     versions: &mut Versions,
     reports: &'a [PullReport],
+    tip: &str,
 ) -> Result<(Vec<&'a PullReport>, Vec<Reversal>)> {
     if reports.is_empty() {
         return Ok(Default::default());
     }
     let reversal_commits = reports.iter().flat_map(|it| &it.reversals).map(|it| &it.commit.id);
     let commits = reports.iter().map(|it| &it.base).chain(reversal_commits);
-    let absent = versions.project.repo().commits_not_in("HEAD", commits.map(String::as_str))?;
+    let absent = versions.project.repo().commits_not_in(tip, commits.map(String::as_str))?;
     let mut newest = BTreeMap::new();
     for report in reports {
         let mut compared = BTreeMap::new();

@@ -75,7 +75,7 @@ pub fn update_reports(versions: &mut Versions, is_last_hook: bool) -> Result<Rep
 }
 
 /// Pulls that follow each other directly get one report.
-fn examine_all(versions: &mut Versions, pulls: Vec<Pull>) -> Result<Vec<PullReport>> {
+pub fn examine_all(versions: &mut Versions, pulls: Vec<Pull>) -> Result<Vec<PullReport>> {
     if pulls.is_empty() {
         return Ok(Vec::new());
     }

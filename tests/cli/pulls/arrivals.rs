@@ -67,3 +67,38 @@ fn status_shows_the_net_change_of_each_file() {
         .stdout_has("\nChanged by incoming commits since 2")
         .stdout_has(":\n  .env: added A\n  .env.encrypted: readers added: bob\n");
 }
+
+#[test]
+fn a_squash_reports_what_the_squashed_commits_deleted() {
+    let ada = ada();
+    let bob = reader_with_hooks(&ada, "bob");
+    ada.sh("git checkout -qb side && git env unset B_KEY --apply && git commit -qam gone && git push -q origin side");
+    set(&bob, "A_KEY=plum-tree-5");
+    push(&bob);
+    let squash = bob.sh("git fetch -q && git merge -q --squash origin/side");
+    let squash = squash.stderr_has("removed B_KEY").stderr_has("warning");
+    assert!(!squash.stderr.contains("A_KEY"), "{squash}");
+    run_remedies(&bob, &squash.stderr);
+    assert_eq!(bob.get("B_KEY"), "plum-tree-2");
+}
+
+#[test]
+fn a_teammates_change_is_no_manual_edit_after_a_pull_with_a_stash() {
+    let ada = ada();
+    let bob = reader(&ada, "bob");
+    set(&ada, "A_KEY=plum-tree-5");
+    let commit = push(&ada);
+    set(&bob, "Q_KEY=plum-tree-6");
+    bob.sh("git stash -q && git pull -q && git stash pop -q");
+    assert_eq!(bob.git_env_json(["status"])["hand_edits"], json!([]));
+    let log = bob.git_env(["log", "A_KEY"]).stdout_has(&commit);
+    assert!(!log.stdout.contains("manual"), "{log}");
+
+    // A line that the user deletes after a pull is still the user's edit.
+    set(&ada, "A_KEY=plum-tree-7");
+    push(&ada);
+    bob.sh(
+        "git pull -q --autostash && grep -v D_KEY .env.encrypted > new && mv new .env.encrypted",
+    );
+    bob.git_env(["log", "D_KEY"]).stdout_has("manual edit");
+}
