@@ -39,10 +39,10 @@ fn the_log_shows_the_commit_of_a_checkout_and_refuses_to_undo_other_events() {
     project.git_env(["snapshot", "create"]);
     project.git(["checkout", "-q", "HEAD^"]);
     let commit = project.git(["log", "-1", "--format=%H"]).stdout;
-    let author = project.git(["log", "-1", "--format=%an"]).stdout;
     let screen = Screen::open(&project, "");
     let shown = screen.press(&["5"], &format!("commit: {}", commit.trim()));
-    assert!(shown.contains(&format!("by {}", author.trim())) && shown.contains("new -> old"));
+    // The user made the checkout, and the author of the commit did not.
+    assert!(shown.contains("by user") && shown.contains("new -> old"), "{shown}");
     screen.press(&["Down", "u"], "did not change the config");
 }
 
