@@ -127,6 +127,7 @@ const SCENARIO: &[(&str, i32)] = &[
     (r"!perl -pi -e 's/^DB_PASSWORD=.*/<<<<<<<\n$&\n=======\n>>>>>>>/' .env.encrypted", 0),
     ("status", 0),
     ("diff", 0),
+    ("resolve", 1),
     ("resolve $S6 --ours", 1),
     ("resolve DB_PASSWORD --ours", 0),
     ("key show", 0),

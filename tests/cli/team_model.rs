@@ -194,6 +194,7 @@ impl Team {
         let mut messages = String::new();
         let mut run = developer.try_sh(start);
         loop {
+            assert!(!run.both_streams().contains("plum-tree"), "a value was printed: {run}");
             messages += &run.stderr;
             let unmerged = developer.git(["diff", "--name-only", "--diff-filter=U"]).stdout;
             if unmerged.is_empty() {
