@@ -12,4 +12,4 @@ pub use bytes::{digest, hex, random_bytes, random_id, random_text};
 pub use data_key::DataKey;
 pub use keyring::{IdentityStore, Keyring};
 pub use new_identity::NewIdentity;
-pub use recipient::parse_public_key;
+pub use recipient::{fingerprint, parse_public_key};

@@ -2,6 +2,7 @@
 
 use age::pq::Recipient;
 
+use super::digest;
 use crate::diagnostic::PlatformHint;
 use crate::error::{Error, Kind, Result};
 
@@ -24,4 +25,9 @@ pub fn parse_public_key(text: &str) -> Result<Recipient> {
         };
         Error::new(Kind::Usage, message).hint(PlatformHint::AskForPublicKey)
     })
+}
+
+/// A short hash of a public key, which people can compare.
+pub fn fingerprint(public_key: &str) -> String {
+    digest(public_key.as_bytes(), 32)
 }

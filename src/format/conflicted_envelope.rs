@@ -136,8 +136,8 @@ impl ConflictedEnvelope {
         ))
     }
 
-    /// The file with `changes` made on both sides. Every other conflict stays. The sides must name
-    /// the same data key.
+    /// The file with `changes` made on both sides. Every other conflict stays. Both sides must
+    /// have one data key.
     pub fn edited(&self, changes: &RowChanges) -> Result<Content> {
         let [ours, theirs] = &self.sides;
         let open_keys: BTreeSet<_> =

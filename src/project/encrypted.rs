@@ -68,9 +68,7 @@ impl Project {
     /// must know the secrets that came with a pull.
     pub(super) fn remember_encrypted_files(&self, state: &State, paths: &[TreePath]) {
         for path in paths.iter().filter(|path| FileFormat::of(path).has_envelope()) {
-            if !matches!(state.encrypted_file(path), Ok(None)) {
-                self.install_merge_driver_once();
-            }
+            self.install_merge_driver_once(state, path);
             // Errors are ignored, because reading must work on a read-only file system.
             _ = self.remember_encrypted_file(state, path);
         }

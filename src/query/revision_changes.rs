@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::revision_files::PathPair;
 use super::revision_requests::ChangedRequest;
+use crate::crypto::fingerprint;
 use crate::display::comma_list;
 use crate::error::{Error, Kind};
 use crate::format::SHORT_KEY_ID_LENGTH;
@@ -15,7 +16,6 @@ use crate::store::{
     Action, AuditItem, DataKeyChange, EncryptedChanges, FileVersion, KeySuccession, KeyValue,
     ReaderAction, ReaderChange,
 };
-use crate::team::fingerprint;
 use crate::transaction::{Diff, LineKind};
 
 const NO_ACCESS_TO_BOTH_KEYS: &str =

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::crypto::fingerprint;
 use crate::fs::TreePath;
 use crate::git::BlobReader;
 use crate::history::SharedFiles;
 use crate::project::Project;
 use crate::store::Action;
-use crate::team::{fingerprint, key_in_request, name_in_request_path};
+use crate::team::{key_in_request, name_in_request_path};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ChangedRequest {

@@ -83,11 +83,6 @@ impl EncryptedEnvFile {
         Ok(opened)
     }
 
-    /// The raw text of one value. `None` if the user has no access, or the row is damaged.
-    pub(super) fn plain_text_of(&self, row: &Row) -> Option<String> {
-        decrypt_value(self.key().ok()?, row)
-    }
-
     /// The data key. Fails if the user does not have it.
     pub fn key(&self) -> Result<&DataKey> {
         self.key.as_deref().map_err(Error::clone)

@@ -79,7 +79,7 @@ impl FileVersion {
         let mut text = String::new();
         let mut is_complete = true;
         for row in &encrypted.envelope().values {
-            let plain_text = encrypted.plain_text_of(row).map(Value::new);
+            let plain_text = encrypted.decrypted_value(row).ok().map(Value::new);
             match &plain_text {
                 Some(value) => text.extend([&row.name, "=", value.expose(), "\n"]),
                 None => is_complete = false,

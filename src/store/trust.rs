@@ -7,9 +7,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::trusted_keys::{KeyTrust, MergedKeys, TrustedKeys, reader_hash};
+use super::trusted_keys::{KeyTrust, MergedKeys, TrustedKeys};
 use super::{Store, record};
-use crate::crypto::{DataKey, digest};
+use crate::crypto::{DataKey, digest, fingerprint};
 use crate::error::Result;
 use crate::format::Envelope;
 use crate::fs::{self, TreePath};
@@ -131,7 +131,7 @@ impl Store {
         self.update_trusted_keys(|trusted| {
             for path in paths {
                 let added = trusted.readers_added_here.entry(path.clone()).or_default();
-                added.insert(reader_hash(public_key));
+                added.insert(fingerprint(public_key));
             }
         })
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::crypto::{DataKey, digest};
+use crate::crypto::{DataKey, fingerprint};
 use crate::fs::TreePath;
 
 /// `keys.json`: the ids of the known keys of each encrypted file.
@@ -22,7 +22,7 @@ pub struct TrustedKeys {
     /// The keys that the merge driver made in this clone.
     #[serde(default, rename = "merged_here")]
     pub(super) made_by_merges: BTreeMap<String, MergedKeys>,
-    /// For each file, the hashes of the public keys that `key add` added in this clone.
+    /// For each file, the fingerprints of the public keys that `key add` added in this clone.
     #[serde(default)]
     pub(super) readers_added_here: BTreeMap<TreePath, BTreeSet<String>>,
 }
@@ -122,7 +122,7 @@ impl TrustedKeys {
 
     /// Whether the user has given `public_key` access to the file at `path`, in this clone.
     pub fn was_reader_added_here(&self, path: &TreePath, public_key: &str) -> bool {
-        self.readers_added_here.get(path).is_some_and(|it| it.contains(&reader_hash(public_key)))
+        self.readers_added_here.get(path).is_some_and(|it| it.contains(&fingerprint(public_key)))
     }
 
     /// Whether the key `id` has been replaced in any file.
@@ -163,8 +163,4 @@ impl TrustedKeys {
             keys.retired.extend(keys.current.extract_if(.., |id| !in_use.contains(id)));
         }
     }
-}
-
-pub(super) fn reader_hash(public_key: &str) -> String {
-    digest(public_key.as_bytes(), 32)
 }

@@ -6,7 +6,7 @@ use std::io::Read;
 
 use serde::Serialize;
 
-use crate::crypto::{digest, parse_public_key};
+use crate::crypto::{fingerprint, parse_public_key};
 use crate::diagnostic::{TeamHint, TeamNote};
 use crate::error::{Error, Kind, Result};
 use crate::format::{decode, is_reader_name};
@@ -27,11 +27,6 @@ pub struct AccessRequest {
     pub name: String,
     pub file: TreePath,
     pub fingerprint: String,
-}
-
-/// A short hash of a public key, which people can compare.
-pub fn fingerprint(public_key: &str) -> String {
-    digest(public_key.as_bytes(), 32)
 }
 
 /// Whether writing a request can replace or change `file`, even on a file system that ignores case.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::access_requests::{AccessRequest, RequestFile, fingerprint, is_written_by_requests};
+use super::access_requests::{AccessRequest, RequestFile, is_written_by_requests};
 use super::encrypted_files::{load_files, select_encrypted_files};
-use crate::crypto::NewIdentity;
+use crate::crypto::{NewIdentity, fingerprint};
 use crate::diagnostic::{RunHint, RunNote, TeamHint};
 use crate::error::{Error, Kind, Result};
 use crate::fs::{self, TreePath};

@@ -14,9 +14,7 @@ mod offered_key;
 mod readers;
 mod resolve_conflicts;
 
-pub use access_requests::{
-    AccessRequest, access_requests, fingerprint, key_in_request, name_in_request_path,
-};
+pub use access_requests::{AccessRequest, access_requests, key_in_request, name_in_request_path};
 pub use conflicts::{ConflictDiff, FileConflict, SideValue, diff_conflicts, list_conflicts};
 pub use decrypt::decrypt;
 pub use encrypt::{check_listed_in_layers, encrypt};

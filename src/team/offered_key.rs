@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use super::access_requests::{RequestFile, fingerprint};
-use crate::crypto::parse_public_key;
+use super::access_requests::RequestFile;
+use crate::crypto::{fingerprint, parse_public_key};
 use crate::diagnostic::TeamHint;
 use crate::error::{Error, Kind, Result};
 use crate::format::decode;

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::access_requests::{
-    AccessRequest, RequestFile, access_requests, check_reader_name, fingerprint,
-};
+use super::access_requests::{AccessRequest, RequestFile, access_requests, check_reader_name};
 use super::encrypted_files::{
     SelectedFile, load_files, plan_key_change, select_encrypted_files, skip_inaccessible,
 };
 use super::offered_key::NewReader;
+use crate::crypto::fingerprint;
 use crate::diagnostic::{TeamHint, TeamNote};
 use crate::error::{Error, Kind, Result};
 use crate::fs::TreePath;

@@ -58,7 +58,7 @@ pub fn trust_and_unignore(session: &WriteSession, plan: &Plan, path: &TreePath) 
     if project.store.key_trust(path, encrypted.key()?)? != KeyTrust::Current {
         project.store.trust_key_in_use(path, encrypted.key()?)?;
     }
-    project.install_merge_driver_once();
+    project.install_merge_driver_once(&plan.after, path);
     if project.repo().exposure(path)? == GitExposure::Ignored {
         unignore(session, path)?;
     }

@@ -8,13 +8,7 @@ mod repairs;
 use serde_json::{Value, json};
 
 use crate::sandbox::{Run, Sandbox, Terminal, column, free_port, server_variable};
-
-const FILE: &str = ".env.encrypted";
-
-fn set_up(person: &Sandbox, name: &str) {
-    person.git(["config", "--global", "user.name", name]);
-    person.git(["config", "--global", "user.email", &format!("{name}@example.com")]);
-}
+use crate::team::{FILE, set_git_identity};
 
 fn push(person: &Sandbox) -> String {
     person.sh("git add -A && git commit -qm work && git push -qu origin main");
@@ -38,7 +32,7 @@ fn set(person: &Sandbox, assignment: &str) {
 /// Ada has pushed three encrypted values, and a plain value in `.env`.
 fn ada() -> Sandbox {
     let ada = Sandbox::new("A_KEY=plum-tree-1\nB_KEY=plum-tree-2\nD_KEY=plum-tree-4\nMODE=fast\n");
-    set_up(&ada, "ada");
+    set_git_identity(&ada, "ada");
     ada.write(".gitignore", ".env*.local\n");
     ada.sh("git init -q --bare -b main ~/remote && git remote add origin ~/remote");
     ada.git_env(["encrypt", "A_KEY", "B_KEY", "D_KEY", "--apply"]);
@@ -49,7 +43,7 @@ fn ada() -> Sandbox {
 /// A clone without access and without hooks.
 fn clone(ada: &Sandbox, name: &str) -> Sandbox {
     let person = Sandbox::empty();
-    set_up(&person, name);
+    set_git_identity(&person, name);
     person.git(["clone", "-q", ada.home.join("remote").to_str().unwrap(), "."]);
     person
 }

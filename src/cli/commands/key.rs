@@ -180,7 +180,7 @@ pub fn run(
 pub fn show(ui: &mut Ui, keyring: &Keyring) -> Result<Exit> {
     let public_key = keyring.public_key()?.to_string();
     ui.report(&PublicKey {
-        fingerprint: team::fingerprint(&public_key),
+        fingerprint: crate::crypto::fingerprint(&public_key),
         public_key,
         store: keyring.identity_store(),
     })

@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::versions::Versions;
+use crate::crypto::fingerprint;
 use crate::error::Result;
 use crate::format::FileFormat;
 use crate::fs::TreePath;
 use crate::git::{FileCommit, Pull};
 use crate::store::{FileVersion, PulledFile, RemovedReader};
-use crate::team::fingerprint;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct RemainingAccess {
